@@ -24,7 +24,7 @@ DEMO_TRIES = 3  # hands for each input; the network may be unsure of one
 
 def play_camera(session: Session, console: Console, camera: Camera) -> None:
     finds = session.runner.finder is not None
-    advice = "Raise a hand anywhere in the picture." if finds else "Fill the square with your hand."
+    advice = "Raise a hand anywhere in the picture." if finds else "Fill the middle with your hand."
     console.print(f"{advice} Ctrl+C ends.")
     console.print("For a full-size picture and a hint for each sign, add --browser.")
     with Live(console=console, auto_refresh=False) as live:

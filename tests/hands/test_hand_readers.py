@@ -132,11 +132,20 @@ def test_the_public_close_ups_have_a_box_wherever_they_lie_and_other_pictures_no
     ]
 
 
-def test_the_test_rooms_are_never_trained_on(tmp_path):
-    shutil.copytree(shared("data/hands/rooms/5"), tmp_path / "dataset/palm")
+@pytest.mark.parametrize("part", [hagrid.ROOMS, hagrid.MORE_ROOMS])
+def test_the_test_rooms_are_never_trained_on(tmp_path, part):
+    shutil.copytree(shared("data/hands/rooms/5"), tmp_path / part.folder / "palm")
     sources = sort_sources([tmp_path], ())
     assert len(sources.hagrid) == 16
     assert not hagrid.read_rooms(sources.hagrid)
+
+
+@pytest.mark.parametrize("top", ["data", "dataset"])
+def test_one_s_own_pictures_with_names_like_hagrid_s_are_still_read(tmp_path, top):
+    name = "00000001-0000-4000-8000-000000000000.jpg"
+    write_tree(tmp_path, [f"signs/{top}/3/{name}", f"rooms/{top}/kitchen/{name}"])
+    sources = sort_sources([tmp_path / "signs", tmp_path / "rooms"], ())
+    assert (len(sources.digits), len(sources.others), sources.hagrid) == (1, 1, [])
 
 
 def test_crops_are_read_by_their_gesture_and_once(tmp_path):

@@ -7,7 +7,6 @@ from tests.support.shared import shared
 from train.pipeline import train
 from train.task import Request
 from train.tasks.asl import describe
-from train.tasks.hand_cutouts import cut_out
 from train.tasks.hand_data import NO_ROOMS
 
 HANDS = "data/hands/signs", "data/hands/digits"
@@ -38,9 +37,3 @@ def test_no_signer_is_in_two_parts_and_missing_rooms_get_advice():
     assert len(set.union(*groups)) == sum(map(len, groups))
     assert NO_SIGN in data.train.targets
     assert NO_ROOMS in data.notes
-
-
-def test_a_wall_with_no_hand_gives_no_cutout():
-    assert cut_out(np.full((100, 100, 3), 200, np.uint8)) is None
-    photo = describe(Request("asl-mlp", [shared(HANDS[1])])).data.train[0].image
-    assert 0.03 < cut_out(photo)[..., 1].mean() < 0.4

@@ -21,6 +21,7 @@ from train.tasks.hand_data import (
     CLOSE_UPS,
     EVERYTHING,
     HandSet,
+    Kind,
     close_ups,
     hand_sets,
     sort_sources,
@@ -28,12 +29,16 @@ from train.tasks.hand_data import (
 )
 
 FINDER = "hand-finder"
-VIEW = Preprocess(34, 34, "grey", fit="height", contrast="soft", local_sigma=2, integer=True)
-NETWORK = Conv(8), Pool(), Conv(16), Pool(), Conv(24), Conv(40), Conv(56, 1), Mean()
-RECIPE = Recipe(74, 128, 0.016, weight_decay=0.02, epoch_size=49_152, echo=4, muon=True)
+# Upright as a hand is: that spends the pixels on fingers, and not on the shoulder beside them.
+VIEW = Preprocess(
+    38, 30, "grey", fit="height", contrast="soft", local_sigma=2, integer=True, margin=120
+)
+NETWORK = Conv(12), Pool(), Conv(18, 2), Pool(), Conv(28), Conv(34), Conv(48, 1), Mean()
+RECIPE = Recipe(86, 256, 0.02, weight_decay=0.01, epoch_size=49_152, echo=4, muon=True)
 
-CLASS_SHARES = np.array([0.18, 0.12, 0.12, 0.12, 0.12, 0.13, 0.21])  # a 0 is the hardest
-SIGN_SHARES = {"close-up": 0.2, "SIGNS": 0.3, "room": 0.05, "crop": CROP_SHARE}
+# A 0 is the most varied, and an edge beside a 2 or a 4 is easily taken for a thumb.
+CLASS_SHARES = np.array([0.16, 0.125, 0.14, 0.115, 0.14, 0.12, 0.2])
+SIGN_SHARES = {"close-up": 0.16, "SIGNS": 0.34, "room": 0.05, "crop": CROP_SHARE}
 NO_SIGN_SHARES = {
     "scene": 0.37,
     "room": 0.06,
@@ -55,7 +60,7 @@ def describe(request: Request) -> Task:
 def _cnn(request: Request) -> Task:
     data, *sets = hand_sets(sort_sources(request.data, EVERYTHING))
     finder, count = Finder(load_model(FINDER)), TRIAL_STAGED if request.steps else STAGED
-    aim = observe(finder, sets[1], VIEW, count)
+    aim = observe(finder, sets[1], count)
     train, held = (_as_found(finder, hands) for hands in sets)
     data = replace(
         data,
@@ -96,26 +101,25 @@ def _as_found(finder: Finder, hands: HandSet) -> HandSet:
 
 
 def _cropped(finder: Finder, pictures: Pictures) -> Pictures:
-    """The squares that the network is given in use."""
+    """The parts that the network is given in use."""
 
-    def square(image: np.ndarray) -> np.ndarray:
+    def part(image: np.ndarray) -> np.ndarray:
         return cut_window(image, VIEW, finder.find(image))
 
-    return Pictures(ALL_LABELS, [example.reduced(square) for example in pictures])
+    return Pictures(ALL_LABELS, [example.reduced(part) for example in pictures])
 
 
 def _weights(hands: HandSet) -> np.ndarray:
     """Each class is drawn by its share, and within a class each kind of picture by its own."""
-    parts = {"close-up": hands.close_ups, "room": hands.rooms, "crop": hands.crops}
-    parts["scene"] = hands.scenes
-    keys = [(one.index, _kind(name, one)) for name, part in parts.items() for one in part]
+    examples = zip(hands.kinds, hands.everything, strict=True)
+    keys = [(example.index, _kind(kind, example)) for kind, example in examples]
     counts, targets = Counter(keys), [target for target, _ in keys]
     shares = [*[SIGN_SHARES] * len(LABELS), NO_SIGN_SHARES]
     weights = np.array([shares[at].get(kind, 0) / counts[at, kind] for at, kind in keys])
     return weights * (CLASS_SHARES / np.bincount(targets, weights))[targets]
 
 
-def _kind(part: str, example: Example) -> str:
+def _kind(part: Kind, example: Example) -> str:
     if part == "close-up" and not example.group.startswith("signer"):
         return "SIGNS"  # its poses are by far the most varied
     gesture = hagrid.gesture(example)

@@ -15,56 +15,64 @@ from train.tasks.finder_views import moved, photographed, placing
 from train.tasks.hand_data import HandSet
 from train.tasks.hand_finder_scenes import Scenes
 
-UNAIMED_SHARE = 0.15  # of the views are a middle square: with no finder, or when it finds nothing
-UNAIMED_SPAN = 0.45, 1.05  # of the square, for the hand's longer side
+UNAIMED_SHARE = (
+    0.14  # of the views are a picture's middle: with no finder, or when it finds nothing
+)
+UNAIMED_SPAN = 0.45, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least overlap of a box that is still of the hand
-CUT_OFF = 0.06  # of the square: with more of the hand outside it, the label may no longer hold
+CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
+REAL_ERROR = 0.75  # its errors at real webcams, as a share of those in its harder training views
+_FINE = 1000  # pixels of a hand's longer side, where a box in whole pixels is exact enough
 
 
 @dataclass(frozen=True)
 class Aim:
-    """Rows of a hand's middle across and down, and its longer side, as shares of the square."""
+    """Rows of how far off the four edges of a box were, as shares of the hand's longer side."""
 
-    seen: np.ndarray
+    errors: np.ndarray
 
     def placing(
-        self, box: Sequence[float], size: int, tilt: float, rng: np.random.Generator
+        self, box: Sequence[float], spec: Preprocess, tilt: float, rng: np.random.Generator
     ) -> np.ndarray:
-        """The matrix from a picture with this box to a view of `size` pixels.
+        """The matrix from a picture with this box to the network's view.
 
         `tilt` is the usual angle from upright, in degrees.
         """
         unaimed, pick, across, down, mirror = rng.random(5).tolist()
-        if unaimed < UNAIMED_SHARE:
-            span = UNAIMED_SPAN[0] + pick * (UNAIMED_SPAN[1] - UNAIMED_SPAN[0])
-            slack = 1.08 - span
-            x, y = 0.5 + (across - 0.5) * (slack + 0.06), 0.52 + (down - 0.5) * slack
-        else:
-            x, y, span = self.seen[int(pick * len(self.seen))].tolist()
         degrees = tilt * min(max(rng.standard_t(3), -4), 4)  # mostly upright, at times not
         widen = math.exp(rng.normal(0, 0.1)) * (-1 if mirror < 0.5 else 1)
         middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-        left, top, right, bottom = moved(box, placing(middle, (0, 0), 1, degrees, widen))
-        scale = span * size / max(right - left, bottom - top)
-        return placing(middle, (x * size, y * size), scale, degrees, widen)
+        _, _, wide, tall = moved(box, placing(middle, (0, 0), 1, degrees, widen))
+        scale = _FINE / 2 / max(wide, tall)
+        if unaimed < UNAIMED_SHARE:
+            span = UNAIMED_SPAN[0] + pick * (UNAIMED_SPAN[1] - UNAIMED_SPAN[0])
+            slack, side = 1.08 - span, round(_FINE / span)
+            x, y = (across - 0.5) * (slack + 0.06), 0.02 + (down - 0.5) * slack
+            left, top = round(-(0.5 + x) * side), round(-(0.5 + y) * side)
+            square = Box(left, top, left + side, top + side)
+            part = square.resized(side * spec.width // spec.height, side)
+        else:
+            error = self.errors[int(pick * len(self.errors))] * _FINE
+            edges = np.array([-wide, -tall, wide, tall]) * scale + error
+            part = window((), spec, Box(*edges.astype(int).tolist()))
+        matrix = placing(middle, (-part.left, -part.top), scale, degrees, widen)
+        return matrix * spec.height / part.height
 
 
-def observe(finder: Finder, hands: HandSet, spec: Preprocess, count: int) -> Aim:
+def observe(finder: Finder, hands: HandSet, count: int) -> Aim:
     """Run the finder on webcam views of hands that it was not trained on."""
     scenes, rng = Scenes(hands, finder.spec), np.random.default_rng(0)
-    first, last = len(hands.close_ups), len(hands.close_ups) + len(hands.rooms)
-    seen = [(0.5, 0.5, 100 / spec.margin)]
-    for index in rng.integers(first if hands.rooms else 0, last, count).tolist():
+    kind = "room" if hands.rooms else "close-up"
+    errors = [np.zeros(4)]
+    for index in rng.choice(np.flatnonzero(np.array(hands.kinds) == kind), count).tolist():
         view, (truth,) = scenes.scene(index, (finder.spec.width, finder.spec.height), rng)
         found = finder.find(photographed(view, (), finder.spec, rng)[0])
         left, top, right, bottom = truth
         if found and found.overlap(Box(*map(round, truth))) >= NEAR:
-            square = window(view.shape, spec, found)
-            edges = (np.array(truth) - [square.left, square.top] * 2) / square.width
-            if edges.min() > -CUT_OFF and edges.max() < 1 + CUT_OFF:
-                span = max(right - left, bottom - top) / square.width
-                seen.append((edges[::2].mean(), edges[1::2].mean(), span))
-    return Aim(np.array(seen))
+            error = np.subtract(found, truth) / max(right - left, bottom - top)
+            if (error * [1, 1, -1, -1]).max() < CUT_OFF:
+                errors.append(REAL_ERROR * error)
+    return Aim(np.array(errors))
 
 
 def false_finds(finder: Finder, scenes: Pictures, spec: Preprocess) -> Pictures:

@@ -16,20 +16,22 @@ from kibinet.datasets.pictures import Example
 from kibinet.preprocess import Preprocess
 from train.augment import refocus, shrink
 from train.tasks.asl_aim import Aim
-from train.tasks.finder_views import moved, project, shrunk
-from train.tasks.hand_cutouts import CANVAS, SPAN, box_of, cut_out, draw_cutout
+from train.tasks.finder_views import moved, placing, project, shrunk
+from train.tasks.hand_cutouts import CANVAS, SPAN, Cutout, cut_close_up, cut_crop, draw_cutout
 from train.tasks.hand_data import HandSet
 
 DRAWN_HANDS = 700  # of each digit
-DRAWN_SHARE = 0.33  # of the close-ups of signs
-OWN_WALL_SHARE = 0.45  # of the other close-ups
-PLAIN_SHARE = 0.35  # of the staged signs; the others get a scene behind them
-FURNISHED_SHARE = 0.2  # of the staged pictures, with a sign or without
+DRAWN_SHARE = 0.27  # of the close-ups of signs
+OWN_WALL_SHARE = 0.52  # of the other close-ups
+CUT_OUT_SHARE = 0.7  # of the crops whose joints are known
+PERSON_SHARE = 0.7  # of the views of a scene are of where a head and shoulders mostly are
+PLAIN_SHARE = 0.1  # of the staged signs; the others get a scene behind them
+FURNISHED_SHARE = 0.35  # of the staged pictures, with a sign or without
 COARSE_SHARE = 0.35  # of the photos as they were taken
 CUT_CLOSE_SHARE = 0.12
-CROP_SHARE = 0.45  # of each sign is HaGRID's crops, or for a 0 is made to look like one
+CROP_SHARE = 0.45  # of each sign is HaGRID's crops; they show no 0
 # Few people's 0 is in the photos, and players turn it every way.
-TILT, ZERO_TILT = 10, 19  # degrees
+TILT, ZERO_TILT = 9, 18  # degrees
 FREEDOM, ZERO_FREEDOM = 1.15, 1.45  # of the drawn poses
 _BACKDROP_SIDE, _CROP_SIDE = 200, 56  # pixels on the longer side
 
@@ -44,11 +46,14 @@ class Stage:
     ) -> None:
         self._hands, self._aim, self._drawn_share = hands, aim, drawn_share
         self._all, size = hands.everything, spec.height
-        self._size, self._shape = size, (size, size)
-        self._cutout = cache(lambda index: _with_box(cut_out(self._all[index].image)))
-        self._drawn = cache(lambda digit, seed: _with_box(_draw(digit, seed)))
+        self._spec, self._size, self._kinds = spec, (spec.width, spec.height), hands.kinds
+        # As many 0s get a seam as other signs do, or it would give the class away.
+        self._seamed_share = CROP_SHARE * (1 - CUT_OUT_SHARE) if hands.crops else 0
+        self._cut_close_up = cache(lambda index: cut_close_up(self._all[index].image))
+        self._cut_crop = cache(lambda index: cut_crop(self._all[index]))
+        self._drawn = cache(_draw)
         self._photo = cache(lambda index: _photo(self._all[index]))
-        self._backdrop = cache(lambda at: _grey(hands.scenes[at].image, _BACKDROP_SIDE))
+        self._backdrop = cache(lambda index: _grey(self._all[index].image, _BACKDROP_SIDE))
         rng = np.random.default_rng(0)
         self._grain = rng.normal(size=(4 * size, 4 * size)).astype(np.float32)
         self._glow = cv2.resize(
@@ -56,51 +61,59 @@ class Stage:
         )
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-        target = self._all[index].index
-        if (scene := index - len(self._all) + len(self._hands.scenes)) >= 0:
+        target, kind = self._all[index].index, self._kinds[index]
+        if kind == "scene":
             plain = rng.random() < 0.08
-            view = self._wall(rng) if plain else self._view_of(self._backdrop(scene), rng)
+            view = self._wall(rng) if plain else self._view_of(self._backdrop(index), rng)
             view = _furnish(view, rng)
         else:
-            view, box = self._hand(index, rng)
-            is_crop = index >= len(self._hands.close_ups) + len(self._hands.rooms)
+            cutout = self._cutout(index, rng)
+            view, box = self._hand(index, cutout, rng)
+            is_bare = kind == "crop" and not cutout
             if rng.random() < CUT_CLOSE_SHARE:
                 view = _cut_close(view, box, rng)
-            elif is_crop or (target == 0 and self._hands.crops and rng.random() < CROP_SHARE):
+            elif is_bare or (target == 0 and rng.random() < self._seamed_share):
                 view = self._surround(view, box, rng)
         return cv2.cvtColor(self._photograph(view, rng), cv2.COLOR_GRAY2RGB), target
 
-    def _hand(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple[float, ...]]:
-        """A network would learn the close-ups' wall, so most of their hands are cut out."""
-        target, cutout = self._all[index].index, None
-        if index < len(self._hands.close_ups):
-            if target != NO_SIGN and rng.random() < self._drawn_share:
-                cutout = self._drawn(target, int(rng.integers(DRAWN_HANDS)))
-            elif rng.random() > OWN_WALL_SHARE:
-                cutout = self._cutout(index)
-        source, boxes = cutout or self._photo(index)
+    def _cutout(self, index: int, rng: np.random.Generator) -> Cutout | None:
+        """A network would learn a close-up's wall and a crop's edge, so most hands are cut out."""
+        target, kind = self._all[index].index, self._kinds[index]
+        if kind == "close-up" and target != NO_SIGN and rng.random() < self._drawn_share:
+            return self._drawn(target, int(rng.integers(DRAWN_HANDS)))
+        if kind == "close-up" and rng.random() > OWN_WALL_SHARE:
+            return self._cut_close_up(index)
+        if kind == "crop" and rng.random() < CUT_OUT_SHARE:
+            return self._cut_crop(index)
+        return None
+
+    def _hand(
+        self, index: int, cutout: Cutout | None, rng: np.random.Generator
+    ) -> tuple[np.ndarray, tuple[float, ...]]:
+        target = self._all[index].index
+        source, boxes = (cutout.layers, [cutout.box]) if cutout else self._photo(index)
         box = boxes[int(rng.random() * len(boxes))]
-        placing = self._aim.placing(box, self._size, ZERO_TILT if target == 0 else TILT, rng)
+        matrix = self._aim.placing(box, self._spec, ZERO_TILT if target == 0 else TILT, rng)
         if cutout:
-            view = self._staged(project(source, placing, self._shape), placing, rng)
+            view = self._staged(project(source, matrix, self._size), matrix, rng)
         else:
-            view = self._as_taken(source, placing, rng)
-        return view, moved(box, placing)
+            view = self._as_taken(source, matrix, rng)
+        return view, moved(box, matrix)
 
     def _as_taken(
-        self, photo: np.ndarray, placing: np.ndarray, rng: np.random.Generator
+        self, photo: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """A hand of few pixels is shrunk in cells of uneven size, which leaves steps in it."""
         if rng.random() < COARSE_SHARE:
-            side = int(self._size * rng.uniform(1.2, 2.6))
-            view = project(photo, placing * (side / self._size), (side, side))
-            view = pixels.resize(view, *self._shape)
+            (width, height), zoom = self._size, rng.uniform(1.2, 2.6)
+            view = project(photo, matrix * zoom, (round(width * zoom), round(height * zoom)))
+            view = pixels.resize(view, height, width)
         else:
-            view = project(photo, placing, self._shape)
+            view = project(photo, matrix, self._size)
         return view * np.float32(1 / 255)
 
     def _staged(
-        self, layers: np.ndarray, placing: np.ndarray, rng: np.random.Generator
+        self, layers: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         skin, cover, soft = cv2.split(layers)
         plain = rng.random() < PLAIN_SHARE
@@ -111,12 +124,12 @@ class Stage:
         # near it. On black, a darker hand would drown in the camera's noise.
         behind = 0.05 + 0.95 * behind
         around = cv2.sumElems(behind * soft)[0] / (cv2.sumElems(soft)[0] + 1e-3) + 0.02
-        apart = 1.5 * contrast**2 if plain else 0.17 + 1.4 * contrast**1.7
+        apart = 1.5 * contrast**2 if plain else 0.14 + 1.3 * contrast**1.7
         tone = around * math.exp(apart * (-1 if darker < 0.5 else 1))
         # The outline, moved away from the light: a shadow on the wall, and a dark side of the hand.
         shift = np.array([[1, 0, rng.uniform(-2.5, 2.5)], [0, 1, rng.uniform(-1, 2)]])
         shifted = self._warp(soft, shift)
-        depth = 0 if relief < 0.1 else 0.1 + 1.55 * relief  # at 0, only the outline is left
+        depth = 0.3 + 1.3 * relief  # of its shading, where 1 is as it was taken
         skin = cv2.pow(skin, depth) * cv2.exp(
             (soft - shifted) * (1.3 * side_light**2) + self._patch(self._glow, rng) * 0.1
         )
@@ -126,7 +139,7 @@ class Stage:
             behind = behind * (1 - shadow * cast)
         view = behind + cover * (skin * tone - behind)
         if sleeve < 0.3:
-            view += (rng.uniform(0.03, 0.9) - view) * cover * self._warp(_SLEEVE, placing)
+            view += (rng.uniform(0.03, 0.9) - view) * cover * self._warp(_SLEEVE, matrix)
         return view
 
     def _surround(
@@ -134,44 +147,47 @@ class Stage:
     ) -> np.ndarray:
         """Keep the box and the forearm below it. Around them, a scene in the tone of their rim."""
         left, top, right, _ = (max(round(edge), 0) for edge in box)
-        inside = np.zeros(self._shape, np.float32)
+        inside = np.zeros_like(view)
         inside[top:, left:right] = 1
         rim = inside - cv2.erode(inside, _NEIGHBOURS) + 1e-4
         tone = cv2.blur(view * rim, (13, 13)) / cv2.blur(rim, (13, 13))
         scene = 0.08 + _furnish(self._scene(rng), rng)
         scene *= cv2.sumElems(rim)[0] / cv2.sumElems(scene * rim)[0]
-        around = cv2.blur(tone, (5, 5)) * cv2.pow(scene, min(1.0, 1.5 * rng.random()))
+        around = cv2.blur(tone, (5, 5)) * cv2.pow(scene, min(1.0, 0.5 + 1.5 * rng.random()))
         cover = cv2.max(inside, cv2.blur(inside, (3, 3)))
         return around + cover * (view - around)
 
     def _warp(self, layer: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        return cv2.warpAffine(layer, matrix, self._shape, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(layer, matrix, self._size, borderMode=cv2.BORDER_REPLICATE)
 
     def _scene(self, rng: np.random.Generator) -> np.ndarray:
         pick, fade = rng.random(2).tolist()
-        view = self._view_of(self._backdrop(int(pick * len(self._hands.scenes))), rng)
+        index = len(self._all) - 1 - int(pick * len(self._hands.scenes))
+        view = self._view_of(self._backdrop(index), rng)
         return view + 0.5 * fade**2 if fade > 0.4 else view
 
     def _wall(self, rng: np.random.Generator) -> np.ndarray:
         return cv2.exp(self._patch(self._glow, rng) * rng.uniform(0, 0.2)) * rng.uniform(0.1, 0.9)
 
     def _view_of(self, backdrop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        zoom, across, down, mirror = rng.random(4).tolist()
+        person, zoom, across, down, mirror = rng.random(5).tolist()
         height, width = backdrop.shape
-        side = min(height, width) * 0.2 * 5**zoom
-        middle = (side / 2 + across * (width - side), side / 2 + down * (height - side))
-        if side > 1.5 * self._size:
-            backdrop = cv2.blur(backdrop, (3, 3))
-        matrix = cv2.getRotationMatrix2D(middle, rng.normal(0, 6), self._size / side)
-        matrix[:, 2] += self._size / 2 - np.array(middle)
-        view = cv2.warpAffine(backdrop, matrix, (self._size,) * 2, borderMode=cv2.BORDER_REFLECT)
-        return (view[:, ::-1] if mirror < 0.5 else view) * np.float32(1 / 255)
+        if person < PERSON_SHARE:
+            side = min(height, width) * 0.22 * 2.8**zoom
+            point = (0.25 + 0.5 * across) * width, (0.3 + 0.3 * down) * height
+        else:
+            side = min(height, width) * 0.22 * 4.5**zoom
+            point = side / 2 + across * (width - side), side / 2 + down * (height - side)
+        middle = self._size[0] / 2, self._size[1] / 2
+        widen = -1 if mirror < 0.5 else 1
+        matrix = placing(point, middle, self._size[1] / side, rng.normal(0, 6), widen)
+        return project(backdrop, matrix, self._size, cv2.BORDER_REFLECT) * np.float32(1 / 255)
 
     def _photograph(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Uneven light, and a camera's focus, exposure, tone curve and noise."""
         uneven, focus, exposure, curve, noise = rng.random(5).tolist()
         view = view * cv2.exp(self._patch(self._glow, rng) * (0.2 * uneven**2))
-        view = refocus(view, 1.8 * focus**0.7 - 0.9).clip(0)
+        view = refocus(view, 1.4 * focus**0.7 - 0.5).clip(0)
         mean, deviation = (float(moment[0, 0]) for moment in cv2.meanStdDev(view))
         view = view * ((1.1 - 0.75 * exposure**2) / (mean + 2 * deviation + 0.02))
         view = cv2.pow(view, math.exp(0.7 * curve - 0.35))
@@ -180,8 +196,9 @@ class Stage:
         )
 
     def _patch(self, field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        top, left = (int(share * (len(field) - self._size)) for share in rng.random(2).tolist())
-        return field[top : top + self._size, left : left + self._size]
+        width, height = self._size
+        top, left = (int(share * (len(field) - height)) for share in rng.random(2).tolist())
+        return field[top : top + height, left : left + width]
 
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -189,12 +206,8 @@ _SLEEVE = np.zeros((CANVAS, CANVAS), np.float32)
 _SLEEVE[(CANVAS + SPAN) // 2 + 2 :] = 1
 
 
-def _draw(digit: int, seed: int) -> np.ndarray:
+def _draw(digit: int, seed: int) -> Cutout:
     return draw_cutout(digit, seed, ZERO_FREEDOM if digit == 0 else FREEDOM)
-
-
-def _with_box(cutout: np.ndarray | None) -> Source | None:
-    return None if cutout is None else (cutout, [box_of(cutout)])
 
 
 def _photo(example: Example) -> Source:
@@ -212,7 +225,7 @@ def _furnish(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     for _ in range(rng.integers(1, 4) * (rng.random() < FURNISHED_SHARE)):
         around, away, tilt, length, width, tone = rng.random(6).tolist()
         outwards = np.array([math.cos(math.tau * around), math.sin(math.tau * around)])
-        middle = size * (0.5 + (0.4 + 0.3 * away) * outwards)
+        middle = np.array(view.shape[::-1]) * (0.5 + (0.4 + 0.3 * away) * outwards)
         sides = size * (0.4 + 2 * length), 1 + size * 0.6 * width**2
         degrees = 90 * round(4 * around + 1) + 320 * (tilt - 0.5) ** 3  # mostly along that edge
         corners = cv2.boxPoints((middle.tolist(), sides, degrees))
@@ -224,9 +237,9 @@ def _cut_close(view: np.ndarray, box: tuple[float, ...], rng: np.random.Generato
     """A picture cut close to the hand reaches the network with its edges drawn out."""
     room = int(rng.integers(4))
     left, top, right, bottom = map(round, box)
-    every = np.arange(len(view))
-    rows = view.take(every.clip(top - room, bottom + 2 * room), axis=0, mode="clip")
-    return rows.take(every.clip(left - room, right + room - 1), axis=1, mode="clip")
+    down, across = map(np.arange, view.shape)
+    rows = view.take(down.clip(top - room, bottom + 2 * room), axis=0, mode="clip")
+    return rows.take(across.clip(left - room, right + room - 1), axis=1, mode="clip")
 
 
 def _grey(image: np.ndarray, side: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -20,16 +21,19 @@ from train.tasks.finder_views import shrunk
 
 TEST_SIGNERS = 5  # every fifth
 HELD = 8  # every eighth of the other signers, and of the rooms, crops and scenes, is validation
-ROOM_HAND = 72  # pixels: a room with a larger hand is shrunk
+ROOM_HAND = 56  # pixels: a room with a larger hand is shrunk
+EMPTIED = 1600  # rooms at most, of which a copy with no hand is held
 CLUTTERS = 160
 
 CLOSE_UPS = hands.SIGNS, hands.DIGITS
-EVERYTHING = *CLOSE_UPS, hagrid.ROOMS, hagrid.CROPS
+EVERYTHING = *CLOSE_UPS, hagrid.ROOMS, hagrid.MORE_ROOMS, hagrid.CROPS
 SHARE_ALIKE = "HaGRID's terms are share-alike: credit it, and pass the model on under like terms."
 NO_ROOMS = (
     "HaGRID's rooms were not given, so the model will be poor in a real room. "
     "Add them to --data, or leave --data out to download them."
 )
+
+Kind = Literal["close-up", "room", "crop", "scene"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,17 @@ class HandSet:
     @property
     def everything(self) -> Pictures:
         return self.close_ups + self.rooms + self.crops + self.scenes
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """Of each picture in `everything`."""
+        parts: dict[Kind, Pictures] = {
+            "close-up": self.close_ups,
+            "room": self.rooms,
+            "crop": self.crops,
+            "scene": self.scenes,
+        }
+        return [kind for kind, part in parts.items() for _ in part]
 
 
 def sort_sources(paths: Sequence[Path], downloads: Sequence[Download]) -> Sources:
@@ -109,9 +124,8 @@ def hand_sets(sources: Sources) -> tuple[Data, HandSet, HandSet]:
         signers = {example.group for example in walls}
         others = [replace(one, target=NO_SIGN) for one in higher if one.group in signers]
         own_rooms, own_crops, own_scenes = (hold_out(p, HELD)[part] for p in (rooms, crops, scenes))
-        emptied = Pictures(ALL_LABELS, list(map(without_hand, own_rooms)))
         walls = Pictures(ALL_LABELS, [*walls, *others]).decoded()
-        sets.append(HandSet(walls, own_rooms, own_crops, emptied + own_scenes))
+        sets.append(HandSet(walls, own_rooms, own_crops, _emptied(own_rooms) + own_scenes))
     credits = [*data.sources, *([hagrid.CREDIT] if rooms or crops else []), "kibinet's drawn hands"]
     notes = [*data.notes] if rooms else [*data.notes, NO_ROOMS]
     return replace(data, sources=credits, notes=notes), sets[0], sets[1]
@@ -122,6 +136,12 @@ def terms(data: Data) -> str:
         return ""
     sentence = f"Trained on: {'; '.join(data.sources)}."
     return f"{sentence} {SHARE_ALIKE}" if hagrid.CREDIT in data.sources else sentence
+
+
+def _emptied(rooms: Pictures) -> Pictures:
+    """But for those with a finger at the lips, who would lose their face."""
+    clear = Pictures(ALL_LABELS, [room for room in rooms if hagrid.gesture(room) != "mute"])
+    return Pictures(ALL_LABELS, list(map(without_hand, clear.spread(EMPTIED))))
 
 
 def without_hand(room: Example) -> Example:

@@ -1,5 +1,6 @@
 """The box of the signing hand, anywhere in a webcam's picture."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from kibinet import grid
 from kibinet.boards import BOARDS
 from kibinet.box import Box
 from kibinet.datasets import hagrid
+from kibinet.datasets.hands import NO_SIGN
 from kibinet.datasets.pictures import Example, Pictures
 from train.boxes import with_targets
 from train.task import Recipe, Request, Task
@@ -17,11 +19,12 @@ from train.tasks.hand_finder_scenes import Scenes
 
 VIEW = view(80, 112)
 NETWORK = network(16, 24, 32, 64, depth=3)
-RECIPE = Recipe(30, 64, 0.01, weight_decay=0.03, epoch_size=16_384, echo=3, muon=True)
+RECIPE = Recipe(44, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True)
 
-SHARES = 0.28, 0.4, 0.23, 0.09  # of close-ups, rooms, crops and scenes
+SHARES = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
 VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25
 ZERO_WEIGHT = 4  # among the close-ups: the rooms and the crops show no 0
+SIGN_WEIGHT = 3  # among the rooms and the crops, beside other gestures
 STAGED, TRIAL_STAGED = 1200, 100  # validation pictures
 
 
@@ -57,9 +60,16 @@ def _boxed(crops: Pictures) -> Pictures:
 
 def _weights(hands: HandSet, shares: tuple[float, ...]) -> np.ndarray:
     parts = [np.where(hands.close_ups.targets == 0, ZERO_WEIGHT, 1.0)]
-    parts += [np.ones(len(part)) for part in (hands.rooms, hands.crops, hands.scenes)]
+    parts += [*map(_by_gesture, (hands.rooms, hands.crops)), np.ones(len(hands.scenes))]
     weights = [share * part / max(part.sum(), 1) for share, part in zip(shares, parts, strict=True)]
     return np.concatenate(weights) / sum(map(np.sum, weights))
+
+
+def _by_gesture(pictures: Pictures) -> np.ndarray:
+    """A gesture with four times the pictures is drawn only twice as often."""
+    counts = Counter(map(hagrid.gesture, pictures))
+    rarity = np.array([counts[hagrid.gesture(example)] ** -0.5 for example in pictures])
+    return rarity * np.where(pictures.targets == NO_SIGN, 1, SIGN_WEIGHT)
 
 
 def _staged(hands: HandSet, count: int) -> Pictures:

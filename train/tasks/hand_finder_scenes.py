@@ -12,16 +12,17 @@ from kibinet.datasets.hands import NO_SIGN
 from kibinet.datasets.pictures import Example
 from kibinet.preprocess import Preprocess
 from train.tasks.finder_views import frame_size, moved, photographed, placing, project
-from train.tasks.hand_cutouts import box_of, cut_out, draw_cutout
+from train.tasks.hand_cutouts import Cutout, cut_close_up, cut_crop, draw_cutout
 from train.tasks.hand_data import HandSet
 
 Size = tuple[int, int]  # width and height
 Scene = tuple[np.ndarray, list[tuple[float, ...]]]  # a picture and its boxes
 
 # Of the frame's height, for the hand's longer side: across a room, at a laptop, and close up.
-FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.8), (0.5, 1.05)
+FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.9), (0.5, 1.05)
 FAR_SHARE, CLOSE_SHARE = 0.12, 0.2
 CLOSE_GREY_SHARE = 0.5  # data sets of close-ups are often grey
+CUT_OUT_SHARE = 0.6  # of the crops whose joints are known
 DRAWN_HANDS = 200  # of each digit
 SKINS = np.array([(236, 188, 168), (205, 150, 120), (160, 110, 85), (105, 70, 55), (70, 48, 42)])
 
@@ -32,7 +33,9 @@ class Scenes:
     def __init__(self, hands: HandSet, spec: Preprocess) -> None:
         self._hands, self._spec, self._all = hands, spec, hands.everything
         self._idle = [crop for crop in hands.crops if hagrid.gesture(crop) == hagrid.IDLE]
-        self._cutout = cache(lambda index: cut_out(self._all[index].image))
+        self._kinds = hands.kinds
+        self._cut_close_up = cache(lambda index: cut_close_up(self._all[index].image))
+        self._cut_crop = cache(lambda index: cut_crop(self._all[index]))
         self._drawn = cache(draw_cutout)
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
@@ -40,30 +43,40 @@ class Scenes:
         return photographed(view, boxes, self._spec, rng)
 
     def scene(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
-        hands, example = self._hands, self._all[index]
-        if index < len(hands.close_ups):
-            return self._close_up(index, size, rng)
-        if example.boxes:
-            way = rng.random()
-            if way < CLOSE_SHARE:
-                return _cut_close(example.image, example.boxes[0], size, rng)
-            return _zoomed(example, size, FAR if way > 1 - FAR_SHARE else SEATED, rng)
-        if index < len(self._all) - len(hands.scenes):
-            is_idle = hagrid.gesture(example) == hagrid.IDLE
-            if not is_idle and rng.random() < 2 * CLOSE_SHARE:
-                height, width = example.image.shape[:2]
-                return _cut_close(example.image, (0, 0, width, height), size, rng)
-            view = self._room(size, rng)
-            box = _paste_crop(view, example.image, rng)
-            return view, [] if is_idle else [box]
-        return self._patched(_backdrop(example.image, size, rng), rng), []
+        example = self._all[index]
+        match self._kinds[index]:
+            case "close-up":
+                return self._close_up(index, size, rng)
+            case "room":
+                if (way := rng.random()) < CLOSE_SHARE:
+                    return _cut_close(example.image, example.boxes[0], size, rng)
+                return _zoomed(example, size, FAR if way > 1 - FAR_SHARE else SEATED, rng)
+            case "crop":
+                return self._crop(index, size, rng)
+            case "scene":
+                return self._patched(_backdrop(example.image, size, rng), rng), []
+
+    def _crop(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
+        example = self._all[index]
+        if rng.random() < CUT_OUT_SHARE and (cutout := self._cut_crop(index)):
+            return self._staged(cutout, size, rng)
+        is_idle = hagrid.gesture(example) == hagrid.IDLE
+        if not is_idle and rng.random() < 2 * CLOSE_SHARE:
+            height, width = example.image.shape[:2]
+            return _cut_close(example.image, (0, 0, width, height), size, rng)
+        view = self._room(size, rng)
+        box = _paste_crop(view, example.image, rng)
+        return view, [] if is_idle else [box]
 
     def _close_up(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
         example, way = self._all[index], rng.random()
         if way < 0.45 and example.boxes:
             return _zoomed(example, size, CLOSE, rng)
-        if way > 0.8 or (cutout := self._cutout(index)) is None:
+        if way > 0.8 or (cutout := self._cut_close_up(index)) is None:
             cutout = self._drawn(example.index % NO_SIGN, int(rng.integers(DRAWN_HANDS)))
+        return self._staged(cutout, size, rng)
+
+    def _staged(self, cutout: Cutout, size: Size, rng: np.random.Generator) -> Scene:
         view = self._room(size, rng)
         if rng.random() < CLOSE_SHARE:
             return _cut_close(view, _paste_cutout(view, cutout, CLOSE, rng), size, rng)
@@ -149,11 +162,11 @@ def _paste_crop(view: np.ndarray, crop: np.ndarray, rng: np.random.Generator) ->
 
 
 def _paste_cutout(
-    view: np.ndarray, cutout: np.ndarray, span: Sequence[float], rng: np.random.Generator
+    view: np.ndarray, cutout: Cutout, span: Sequence[float], rng: np.random.Generator
 ) -> tuple[float, ...]:
-    box, size = box_of(cutout), (view.shape[1], view.shape[0])
+    box, size = cutout.box, (view.shape[1], view.shape[0])
     matrix = _anywhere(box, size, span, rng)
-    skin, cover, _ = cv2.split(project(cutout, matrix, size))
+    skin, cover, _ = cv2.split(project(cutout.layers, matrix, size))
     tone = rng.uniform(0, len(SKINS) - 1)
     first = int(tone)
     colour = SKINS[first] + (tone - first) * (SKINS[first + 1] - SKINS[first]) + rng.normal(0, 6, 3)

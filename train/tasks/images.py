@@ -145,7 +145,7 @@ def _companions(finder: Model | None) -> dict[str, bytes]:
 
 def _starting_point(start: str | Path) -> tuple[Card, Preprocess]:
     card = load_model(start).card
-    if card is None or card.preprocess is None or card.preprocess.height != card.preprocess.width:
+    if card is None or card.preprocess is None or card.preprocess.height < card.preprocess.width:
         raise KibinetError(f"{start}: cannot be adapted. Give a classifier that kibinet trained.")
     return card, card.preprocess
 

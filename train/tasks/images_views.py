@@ -30,9 +30,11 @@ class Framing:
 
     def __init__(self, spec: Preprocess, finder: Finder | None, background: int | None) -> None:
         self.side, self.background, self._finder = spec.height, background, finder
-        side, wider = HELD_SCALE * spec.height, round(AROUND * HELD_SCALE * spec.height)
-        self._read = Preprocess(side, side, fit=spec.fit, margin=spec.margin)
-        self._around = Preprocess(wider, wider, margin=round(AROUND * spec.margin))
+        height, width = HELD_SCALE * spec.height, HELD_SCALE * spec.width
+        self._read = Preprocess(height, width, fit=spec.fit, margin=spec.margin)
+        self._around = Preprocess(
+            round(AROUND * height), round(AROUND * width), margin=round(AROUND * spec.margin)
+        )
 
     def hold(self, example: Example) -> Held:
         image = example.image
@@ -73,7 +75,7 @@ class Framing:
             names = ", ".join(f"'{pictures.labels[index]}'" for index in unknown)
             notes.append(
                 f"The finder found nothing in most pictures of {names}. Those are read at their "
-                "middle square, so fill that."
+                "middle, so fill that."
             )
         return replace(pictures, examples=kept), notes
 
@@ -103,6 +105,7 @@ class Views:
         elif example.whole is not None and nothing < 0.5:
             image, span = self._false_alarm(example.whole, rng), 1.0
         # As a finder errs, or a user who fills a frame: in size by a fifth, in place by a tenth.
+        # A network with a narrower input is given the middle of this square.
         image = augment.warp(
             image,
             self.framing.side,

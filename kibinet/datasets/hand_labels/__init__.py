@@ -1,12 +1,15 @@
 """What MediaPipe's hand landmarks (0.10.21) say of public pictures: model-labelled, once.
 
-A picture is known by the CRC-32 of its file, so that its name and place do not matter.
+A picture is known by the CRC-32 of its file, so that its name and place do not matter. Joints are
+shares of a crop, whatever its size, and so go by its name.
 """
 
 import csv
 import zlib
 from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from kibinet.box import Box
 from kibinet.datasets.sources import File
@@ -22,6 +25,12 @@ def sorted_gesture(file: File) -> str | None:
     """HaGRID's name for the gesture in a crop that its folder does not tell."""
     row = _rows("gestures.csv").get(_key(file))
     return row[0] if row else None
+
+
+def hand_joints(name: str) -> np.ndarray | None:
+    """The wrist, and four joints of each finger from the thumb on: x and y as shares of a crop."""
+    row = _rows("joints.csv").get(name)
+    return np.frombuffer(bytes.fromhex(row[0]), np.uint8).reshape(-1, 2) / 255 if row else None
 
 
 def _key(file: File) -> str:
