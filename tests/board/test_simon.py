@@ -141,7 +141,8 @@ def test_games_differ_between_power_ups_even_with_the_same_timing():
 
 @contextmanager
 def terminal():
-    with VirtualBoard(build_firmware(stripe_model())) as board:
+    # With this seed Simon does not start by asking for 0, which may be held without leaving.
+    with VirtualBoard(build_firmware(stripe_model()), seed=1) as board:
         board.timeout = 0.2
         board.read()
         yield board
