@@ -15,7 +15,7 @@ from train.task import Score
 
 MOST = 8  # boxes in a target: the largest
 RIGHT = 0.5  # the least overlap of a right box
-WRONG_COST = 0.2  # of a right box's gain: a classifier can still reject what a wrong one holds
+WRONG_COST = 0.1  # of a right box's gain: a classifier can still reject what a wrong one holds
 THRESHOLDS = np.arange(10, 80, 2) / 100
 TRUE_COLOUR, FOUND_COLOUR = (0, 200, 80), (255, 60, 200)
 

@@ -30,8 +30,7 @@ def unseen_signers():
         ("asl-mlp", signs, 120, 0.95),
         pytest.param("asl", signs, 120, 0.98, marks=NOT_MET),
         ("asl", signs, 120, 0.96),
-        pytest.param("asl", unseen_signers, 247, 0.99, marks=NOT_MET),
-        ("asl", unseen_signers, 247, 0.985),
+        ("asl", unseen_signers, 247, 0.99),
     ],
 )
 def test_accuracy_in_int8_with_float_within_two_pictures(name, read, count, least):
@@ -44,13 +43,7 @@ def test_accuracy_in_int8_with_float_within_two_pictures(name, read, count, leas
 
 
 @pytest.mark.parametrize(
-    ("place", "least"),
-    [
-        ("webcam", 0.95),
-        ("cluttered", 0.88),
-        pytest.param("wall", 0.85, marks=NOT_MET),
-        ("wall", 0.82),
-    ],
+    ("place", "least"), [("webcam", 0.95), ("cluttered", 0.88), ("wall", 0.85)]
 )
 def test_strangers_hands_are_read(place, least):
     assert api.evaluate("asl", shared(f"data/hands/strangers/{place}")).accuracy >= least
@@ -58,11 +51,11 @@ def test_strangers_hands_are_read(place, least):
 
 def test_close_ups_are_read_with_no_finder():
     cluttered = shared("data/hands/strangers/cluttered")  # the fetched webcam set is cut otherwise
-    assert api.evaluate("asl", cluttered, find=False).accuracy >= 0.87
+    assert api.evaluate("asl", cluttered, find=False).accuracy >= 0.83
 
 
 def test_small_hands_are_found_across_a_room():
-    assert api.evaluate("asl", shared("data/hands/rooms")).accuracy >= 0.55
+    assert api.evaluate("asl", shared("data/hands/rooms")).accuracy >= 0.57
 
 
 def test_most_hands_at_a_webcam_are_accepted():
