@@ -78,7 +78,7 @@ def _cnn(request: Request) -> Task:
         app="simon",
         board=BOARDS["uno"],
         background=NO_SIGN,
-        mistake_cost=5.0,  # rejects 97% of the validation people who make no sign
+        mistake_cost=5.0,  # most of the time a player makes no sign, and nothing should happen
         finder=FINDER,
         terms=terms(data),
     )
