@@ -15,9 +15,7 @@ from train.tasks.finder_views import moved, photographed, placing
 from train.tasks.hand_data import HandSet
 from train.tasks.hand_finder_scenes import Scenes
 
-UNAIMED_SHARE = (
-    0.14  # of the views are a picture's middle: with no finder, or when it finds nothing
-)
+UNAIMED_SHARE = 0.14  # of the views are a picture's middle, as when there is no box
 UNAIMED_SPAN = 0.45, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least overlap of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from kibinet import pixels
+from kibinet.box import Box
 from kibinet.datasets.hagrid import joints_of
 from kibinet.datasets.pictures import Example
 from kibinet.drawn_hands.pose import pose_hand
@@ -31,8 +32,9 @@ class Cutout(NamedTuple):
 
 def cut_close_up(image: np.ndarray) -> Cutout | None:
     image = frame(image, _WORK)
-    cover = by_redness(image, _grey(image))
-    return None if cover is None else _cutout(_grey(image), cover, _without_forearm(cover))
+    shade = _grey(image)
+    cover = by_redness(image, shade)
+    return None if cover is None else _cutout(shade, cover, _without_forearm(cover))
 
 
 def cut_crop(crop: Example) -> Cutout | None:
@@ -43,7 +45,7 @@ def cut_crop(crop: Example) -> Cutout | None:
     size = np.rint(shape * _CROP_SIDE / shape.max()).astype(int)
     method = cv2.INTER_AREA if shape.max() > _CROP_SIDE else cv2.INTER_CUBIC
     image = cv2.resize(crop.image, size.tolist(), interpolation=method)
-    image = np.pad(image, ((_CROP_BORDER,), (_CROP_BORDER,), (0,)), "edge")
+    image = pixels.cut(image, Box(-_CROP_BORDER, -_CROP_BORDER, *(size + _CROP_BORDER).tolist()))
     joints = joints * size + _CROP_BORDER
     flesh = _FLESH * np.ptp(joints, axis=0).max()
     start, end = joints.min(axis=0) - flesh, joints.max(axis=0) + flesh
