@@ -9,7 +9,7 @@ from convert.read.builder import Builder, as_rows
 from convert.read.check import quantised_side
 from convert.read.lookup_tables import lower_function
 from convert.read.names import distinct, layer_name, port_name
-from convert.read.operators.variables import variable_states
+from convert.read.operators.recurrent.variables import variable_states
 from convert.read.source import Operand, Source
 from convert.read.supported import support_for
 

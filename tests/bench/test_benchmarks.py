@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bench import pages
+from bench.report import pages
 from bench.__main__ import main
 from bench.measure import Figures
 from bench.results import Results, check, regressions
@@ -80,7 +80,7 @@ def test_an_update_renews_what_it_measures_and_keeps_the_rest(monkeypatch, tmp_p
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_text(text, "utf-8")
     monkeypatch.setattr("bench.results.COMMITTED", tmp_path / "bench/figures.json")
-    monkeypatch.setattr("bench.pages.ROOT", tmp_path)
+    monkeypatch.setattr("bench.report.pages.ROOT", tmp_path)
     monkeypatch.setattr("bench.__main__.ROOT", tmp_path)
     assert run(main, ["--update", "--only", "mlp", "--on", "M3"]) == 0
     after = Results.committed().figures

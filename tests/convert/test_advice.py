@@ -7,7 +7,7 @@ import pytest
 
 from convert.__main__ import main
 from kibinet.system.command import run
-from tests.support.networks import Network
+from tests.support.models.networks import Network
 
 
 @pytest.fixture

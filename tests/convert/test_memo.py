@@ -7,7 +7,7 @@ from convert.memo import Memo
 from convert.program import Options
 from convert.targets import best_target
 from kibinet.hardware.boards import BOARDS
-from tests.support.networks import Network
+from tests.support.models.networks import Network
 
 
 def test_a_shared_memo_gives_every_board_the_program_that_it_gets_alone():

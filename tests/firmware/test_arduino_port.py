@@ -8,8 +8,8 @@ from host.inference.runner import BoardRunner
 from host.inference.verify import _profile, sample_inputs
 from host.simon.session import BoardSession
 from host.virtual import connect_virtual
-from tests.support.arduino import UNO, build_port
-from tests.support.toy_models import stripe_model, stripes
+from tests.support.boards.arduino import UNO, build_port
+from tests.support.models.toy_models import stripe_model, stripes
 
 
 def port(model, app, *flags):

@@ -10,8 +10,8 @@ from convert.targets import best_target
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.system.files import write_files
-from tests.support.arduino import tool
-from tests.support.graphs import random_model
+from tests.support.boards.arduino import tool
+from tests.support.models.graphs import random_model
 from tests.support.shared import BENCH
 
 FLAGS = {

@@ -13,9 +13,9 @@ from host.inference.runner import BoardRunner
 from host.virtual import build_program, connect_virtual
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import APPS, Kind
-from tests.support.arduino import build_port
-from tests.support.recurrent import lstm_model
-from tests.support.toy_models import stripe_model
+from tests.support.boards.arduino import build_port
+from tests.support.models.recurrent import lstm_model
+from tests.support.models.toy_models import stripe_model
 
 # Reads the input straight into the output, by a jump: no stack beyond its return address.
 MODEL = {

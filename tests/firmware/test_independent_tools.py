@@ -26,9 +26,9 @@ from host.virtual.avr_tools import Simulator
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
-from tests.support.arduino import tool
-from tests.support.bootloader import ARDUINO, from_hex
-from tests.support.graphs import random_model
+from tests.support.boards.arduino import tool
+from tests.support.boards.bootloader import ARDUINO, from_hex
+from tests.support.models.graphs import random_model
 from tests.support.native import cases
 from tests.support.shared import BENCH
 

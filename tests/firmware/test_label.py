@@ -7,7 +7,7 @@ from convert.firmware import lcd_text
 from host.inference.runner import open_runner
 from host.simon.session import open_session
 from kibinet.hardware.boards import BOARDS
-from tests.support.toy_models import stripe_model, stripes
+from tests.support.models.toy_models import stripe_model, stripes
 
 SHOWN = {
     "Stop": ("Stop", ""),

@@ -18,9 +18,9 @@ from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.packages import FIRMWARE
 from kibinet.system.files import write_files
-from tests.support.arduino import LCD_LIBRARY, core_flags, tool
-from tests.support.bootloader import ARDUINO, require_arduino
-from tests.support.toy_models import stripe_model
+from tests.support.boards.arduino import LCD_LIBRARY, core_flags, tool
+from tests.support.boards.bootloader import ARDUINO, require_arduino
+from tests.support.models.toy_models import stripe_model
 
 ARM = "arm-none-eabi-gcc -mthumb -mcpu=cortex-"
 COMPILERS = (

@@ -21,7 +21,7 @@ from host.virtual.lcd import Lcd
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.protocol import Kind
 from kibinet.preprocess import Preprocess
-from tests.support.arduino import STRICT, tool
+from tests.support.boards.arduino import STRICT, tool
 from tests.support.frames import picture_model
 
 SUPPORT = Path(__file__).parents[1] / "support"

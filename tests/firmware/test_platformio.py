@@ -20,10 +20,10 @@ from host.virtual import build_program, connect_virtual
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import Kind
 from kibinet.packages import FIRMWARE
-from tests.support.bootloader import blank_arduino, from_hex
-from tests.support.cable import plugged_in
-from tests.support.pio import install_platform, mark_installed, pio
-from tests.support.toy_models import stripe_model, stripes
+from tests.support.boards.bootloader import blank_arduino, from_hex
+from tests.support.boards.cable import plugged_in
+from tests.support.boards.pio import install_platform, mark_installed, pio
+from tests.support.models.toy_models import stripe_model, stripes
 
 INI = FIRMWARE.parent / "platformio.ini"
 ENVIRONMENTS = ["xplained-mini", "uno", "nano", "nano-old", "mega2560", "atmega1284p"]
@@ -123,7 +123,7 @@ def test_check_uploads_a_profiler_when_asked(tmp_path, settings, monkeypatch, ca
 
 def test_a_pico_in_bootsel_mode_gets_its_uf2_file_copied(tmp_path, settings):
     core, drive = Path(settings["PLATFORMIO_CORE_DIR"]), tmp_path / "RPI-RP2"
-    stand_in = Path(__file__).parents[1] / "support/raspberrypi"
+    stand_in = Path(__file__).parents[1] / "support/boards/raspberrypi"
     mark_installed(shutil.copytree(stand_in, core / "platforms/raspberrypi"), "platform", "1.19.0")
     shutil.copytree(core / "libdeps/leonardo", core / "libdeps/pico")
     drive.mkdir()

@@ -13,7 +13,7 @@ from host.inference import classifiers
 from kibinet import api
 from kibinet.errors import KibinetError
 from kibinet.model.overrides import Overrides
-from tests.support.floats import float_chain
+from tests.support.models.floats import float_chain
 
 # The class is the column that is greatest once the second is divided by 100.
 ROWS = [(0.9, 10, "a")] * 4 + [(0.2, 80, "b")] * 3 + [(0.7, 20, "b")]

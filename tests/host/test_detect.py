@@ -8,7 +8,7 @@ from PIL import Image
 from host import detect, evaluate
 from kibinet import api
 from kibinet.errors import KibinetError
-from tests.support.toy_models import colour_detector, save_with_finder, stripe_model, stripes
+from tests.support.models.toy_models import colour_detector, save_with_finder, stripe_model, stripes
 
 CELL = 20
 GREEN, BLUE = [70, 30, 150, 70], [230, 150, 270, 190]

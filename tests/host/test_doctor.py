@@ -15,9 +15,9 @@ from host.virtual import avr_tools, build_firmware
 from kibinet.cli import main
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
-from tests.support.pio import install_platform
+from tests.support.boards.pio import install_platform
 from tests.support.site import serve
-from tests.support.toy_models import mixing_model
+from tests.support.models.toy_models import mixing_model
 
 
 def findings(capsys):

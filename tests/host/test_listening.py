@@ -21,7 +21,7 @@ from kibinet.errors import KibinetError
 from kibinet.frontends import MicroSpeech, MlperfKws
 from kibinet.model.file import load_model
 from tests.support.streams import RATE, beep, pitch_model, shake_model, timeline
-from tests.support.zoo import zoo_path
+from tests.support.models.zoo import zoo_path
 
 BEEPS = {1: 500, 2.5: 3000, 5.6: 500}
 

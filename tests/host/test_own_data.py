@@ -15,7 +15,7 @@ from kibinet import api
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.errors import KibinetError
 from kibinet.model.overrides import Overrides
-from tests.support.floats import float_chain
+from tests.support.models.floats import float_chain
 
 VALUES = np.random.default_rng(0).uniform(0, 0.4, (30, 3)) + np.tile(np.eye(3), (10, 1))
 CLASSES = np.arange(30) % 3

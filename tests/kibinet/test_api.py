@@ -8,7 +8,7 @@ import pytest
 
 from kibinet import api
 from kibinet.datasets.hands.drawn import draw_hand
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 from tests.support.shared import shared
 
 

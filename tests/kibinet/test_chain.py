@@ -17,7 +17,7 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.heads import HEADS
 from kibinet.model.card import Card
 from tests.support.native import run_native
-from tests.support.toy_models import stripe_model
+from tests.support.models.toy_models import stripe_model
 
 TEMPLATES = {
     "reversed.h.j2": """

@@ -12,7 +12,7 @@ import pytest
 from uv import find_uv_bin
 
 from kibinet.model.file import shipped_names
-from tests.support.pio import install_platform, pio
+from tests.support.boards.pio import install_platform, pio
 from tests.support.shared import shared
 
 ROOT = Path(__file__).parents[2]

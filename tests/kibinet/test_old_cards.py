@@ -6,7 +6,7 @@ import pytest
 
 from kibinet.heads import Classes
 from kibinet.model.card import Card
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 
 @pytest.mark.parametrize(

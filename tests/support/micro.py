@@ -15,7 +15,7 @@ from convert.graph import reference
 from convert.read import read_graph
 from convert.read.flatbuffer import KINDS
 from kibinet.model.file import Model
-from tests.support.tflite import pack
+from tests.support.models.tflite import pack
 
 ARENA_BYTES = 8 << 20
 # LiteRT's reference kernels decide these: TFLite Micro has no int8 kernel for them, or a wrong one.

@@ -9,7 +9,7 @@ from kibinet.frontends import LogMel, Motion
 from kibinet.hardware.boards import BOARDS
 from kibinet.heads import Events
 from kibinet.model.card import Card
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 RATE = 16_000
 SMALL_SOUND = LogMel(8000, 7168, 1792, frame=128, hop=128, bands=10, lowest=150, highest=3900)

@@ -5,7 +5,7 @@ import pytest
 
 from convert.read import read_graph
 from tests.support import micro
-from tests.support.zoo import zoo_model
+from tests.support.models.zoo import zoo_model
 
 
 def test_ci_cannot_do_without_tflite_micro(monkeypatch):

@@ -11,7 +11,7 @@ from kibinet.datasets.pictures import Example, Pictures
 from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
-from tests.support.shapes import draw_shape
+from tests.support.datasets.shapes import draw_shape
 from train import feed, pipeline
 from train.architecture import Conv, Dense, Dropout, Mean, Pool, build
 from train.loop import checkpoint

@@ -35,8 +35,8 @@ class Computer:
 
 @pytest.fixture(scope="session")
 def computer(tmp_path_factory):
-    from tests.support.bootloader import blank_arduino
-    from tests.support.cable import plugged_in
+    from tests.support.boards.bootloader import blank_arduino
+    from tests.support.boards.cable import plugged_in
     from tests.windows.toolchain import serving_toolchain
     from tests.windows.wine import INSIDE, call, running_wine
 

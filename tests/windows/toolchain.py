@@ -12,7 +12,7 @@ from pathlib import Path
 
 import SCons
 
-from tests.support.pio import install_platform, mark_installed
+from tests.support.boards.pio import install_platform, mark_installed
 from tests.windows.wine import INSIDE, windows_path
 
 PROGRAMS = ("avr-gcc", "avr-g++", "avr-objcopy", "avr-size", "avrdude")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from convert.quantise.float_model.operators import MASKED, Appender, elementwise_chains, with_range
-from convert.read.operators.formulas import COMPARISONS
+from convert.read.operators.elementwise.formulas import COMPARISONS
 from convert.read.source import Operand, Operator, Source, constant, swapped
 
 INFINITE = 1e8  # a constant from this size up stands for infinity

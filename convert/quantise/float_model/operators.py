@@ -11,7 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.schema_py_generated import ActivationFunctionType as Fused
 
 from convert.read.names import distinct, layer_name, port_name
-from convert.read.operators.formulas import COMPARISONS, FORMULAS
+from convert.read.operators.elementwise.formulas import COMPARISONS, FORMULAS
 from convert.read.operators.slices import strided_slice
 from convert.read.source import (
     RESHAPES,

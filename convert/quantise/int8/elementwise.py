@@ -9,7 +9,7 @@ import numpy as np
 
 from convert.quantise.float_model.operators import elementwise_chains
 from convert.quantise.int8.calibrate import Calibration, Range
-from convert.read.operators.formulas import COMPARISONS, in_reals
+from convert.read.operators.elementwise.formulas import COMPARISONS, in_reals
 from convert.read.source import Operand, Operator, Source
 
 # int8 lacks these, or would spoil them.

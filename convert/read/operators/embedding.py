@@ -5,7 +5,7 @@ import numpy as np
 from convert.read import limits, rules
 from convert.read.builder import Builder
 from convert.read.lookup_tables import add_embedding
-from convert.read.operators.formulas import of_one_tensor
+from convert.read.operators.elementwise.formulas import of_one_tensor
 from convert.read.rules import Support
 from convert.read.source import Operator
 

@@ -14,7 +14,7 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
 from tests.support.frames import BOX, SPY, as_rgb, picture_model, random_frame, run_here
-from tests.support.toy_models import red_finder, save_with_finder
+from tests.support.models.toy_models import red_finder, save_with_finder
 
 FITS = ("crop", "pad", "height", "stretch")
 HERE = Options("c")

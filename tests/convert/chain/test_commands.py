@@ -11,7 +11,7 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_finder, load_model
 from kibinet.preprocess import Preprocess
 from tests.support.frames import picture_model
-from tests.support.toy_models import mixing_model, red_finder, save_with_finder
+from tests.support.models.toy_models import mixing_model, red_finder, save_with_finder
 
 SPEC = Preprocess(12, 12, "grey", contrast="soft", local_sigma=2, integer=True)
 

@@ -16,7 +16,7 @@ from kibinet.model.file import with_finder
 from kibinet.preprocess import Preprocess
 from tests.support.frames import as_rgb, picture_model, random_frame
 from tests.support.native import run_native
-from tests.support.toy_models import colour_detector
+from tests.support.models.toy_models import colour_detector
 
 MAIN = """
 #include <stdio.h>

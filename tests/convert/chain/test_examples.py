@@ -16,9 +16,9 @@ from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
-from tests.support.arduino import STRICT, build_sketch, tool
+from tests.support.boards.arduino import STRICT, build_sketch, tool
 from tests.support.frames import as_rgb, picture_model
-from tests.support.toy_models import red_finder, save_with_finder
+from tests.support.models.toy_models import red_finder, save_with_finder
 
 CAMERAS = Path(__file__).parents[2] / "support/cameras"
 UNO = BOARDS["uno"]

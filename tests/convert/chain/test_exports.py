@@ -29,7 +29,7 @@ from kibinet.system.files import write_files
 from tests.support.frames import SPY, picture_model, random_frame, run_here
 from tests.support.native import run_native
 from tests.support.shared import shared
-from tests.support.toy_models import red_finder, save_with_finder
+from tests.support.models.toy_models import red_finder, save_with_finder
 
 SOFT = Preprocess(34, 34, "grey", "height", contrast="soft", local_sigma=2, integer=True)
 COLOUR = Preprocess(24, 32, "rgb", "pad", contrast="signed", integer=True)

@@ -11,7 +11,7 @@ from convert.command.request import Request
 from convert.output.exports.sensors import from_imu
 from host.virtual import VirtualBoard
 from kibinet.hardware.boards import BOARDS
-from tests.support.arduino import STRICT, build_sketch, tool
+from tests.support.boards.arduino import STRICT, build_sketch, tool
 from tests.support.streams import SMALL_SOUND, TILT, beep, pitch_model, shake_model, timeline
 
 SUPPORT = Path(__file__).parents[2] / "support"

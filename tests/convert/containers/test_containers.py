@@ -22,10 +22,10 @@ from kibinet.model.file import load_model
 from kibinet.model.linear import Linear
 from kibinet.model.overrides import Overrides
 from kibinet.preprocess import Preprocess
-from tests.support.floats import float_chain, int8_outputs
-from tests.support.mutations import damage_bytes, damage_fields
+from tests.support.models.floats import float_chain, int8_outputs
+from tests.support.models.mutations import damage_bytes, damage_fields
 from tests.support.shared import shared
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 
 def classifier(scale=1 / 255, zero_point=-128, classes=3, last="SOFTMAX"):

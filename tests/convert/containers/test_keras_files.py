@@ -19,8 +19,8 @@ from kibinet.errors import KibinetError
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES, Overrides
 from kibinet.system.isolated import answer_to
-from tests.support.floats import float_outputs, int8_outputs
-from tests.support.mutations import damage_bytes, damage_settings
+from tests.support.models.floats import float_outputs, int8_outputs
+from tests.support.models.mutations import damage_bytes, damage_settings
 
 keras = pytest.importorskip("keras")
 layers = keras.layers

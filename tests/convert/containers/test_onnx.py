@@ -12,8 +12,8 @@ from kibinet.errors import KibinetError
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES
 from kibinet.system.isolated import answer_to
-from tests.support.floats import int8_outputs
-from tests.support.mutations import damage_bytes
+from tests.support.models.floats import int8_outputs
+from tests.support.models.mutations import damage_bytes
 
 onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 node = onnx.helper.make_node

@@ -11,7 +11,7 @@ from convert.read import read_graph
 from kibinet.hardware.boards import BOARDS
 from kibinet.system.files import write_files
 from tests.support.native import cases
-from tests.support.networks import Network
+from tests.support.models.networks import Network
 
 MAIN = """
 #include <stdio.h>

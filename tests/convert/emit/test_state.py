@@ -18,9 +18,9 @@ from kibinet.model.file import Model, load_model
 from tests.support.everywhere import RUNNERS, assert_exact_on
 from tests.support.micro import Micro, sample_inputs
 from tests.support.native import cases, joined, run_native
-from tests.support.recurrent import lstm_model, streaming_model, unrolled_model
+from tests.support.models.recurrent import lstm_model, streaming_model, unrolled_model
 from tests.support.shared import shared
-from tests.support.tflite import pack
+from tests.support.models.tflite import pack
 
 STEPS, RESET_AT = 200, 120
 REAL = (

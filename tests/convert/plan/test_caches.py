@@ -12,7 +12,7 @@ from convert.read import read_graph
 from convert.targets import best_target
 from kibinet.hardware.boards import BOARDS
 from tests.support.native import cases
-from tests.support.networks import Network
+from tests.support.models.networks import Network
 
 PICO = BOARDS["pico"]
 SMALL_CACHE = replace(PICO, flash_cache=replace(PICO.flash_cache, size=8192))

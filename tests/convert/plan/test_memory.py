@@ -12,8 +12,8 @@ from convert.targets import best_target
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
-from tests.support.networks import Network
-from tests.support.zoo import zoo_model
+from tests.support.models.networks import Network
+from tests.support.models.zoo import zoo_model
 
 
 @pytest.mark.parametrize("target", ["c", "avr"])

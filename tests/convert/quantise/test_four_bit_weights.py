@@ -15,7 +15,7 @@ from convert.read import read_graph
 from convert.targets.weights import has_four_bits
 from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
-from tests.support.floats import float_chain, float_outputs, int8_outputs
+from tests.support.models.floats import float_chain, float_outputs, int8_outputs
 
 RNG = np.random.default_rng
 

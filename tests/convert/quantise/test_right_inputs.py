@@ -11,9 +11,9 @@ from convert.quantise.pipeline import quantise
 from kibinet.errors import KibinetError
 from kibinet.model.linear import Linear, parse_linears
 from kibinet.model.overrides import PIXEL_RANGES, Overrides
-from tests.support.floats import float_chain, float_outputs, int8_outputs, run_float
+from tests.support.models.floats import float_chain, float_outputs, int8_outputs, run_float
 from tests.support.shared import shared
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 SHADES = {"dark": 30, "grey": 128, "light": 220}
 

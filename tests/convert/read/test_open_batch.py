@@ -10,8 +10,8 @@ from convert.read import read_graph
 from kibinet.errors import KibinetError
 from kibinet.model.file import Model
 from tests.support.micro import Micro, sample_inputs
-from tests.support.mutations import damage_fields
-from tests.support.tflite import Writer
+from tests.support.models.mutations import damage_fields
+from tests.support.models.tflite import Writer
 
 PLAIN = {"strideH": 1, "strideW": 1}
 

@@ -12,7 +12,7 @@ from convert.graph.fixed_point import apply_scale, to_scale
 from convert.read import read_graph, read_lowered, read_source
 from convert.read.supported import SUPPORTED
 from kibinet.model.file import Model
-from tests.support.graphs import (
+from tests.support.models.graphs import (
     ACTIVATIONS,
     Maker,
     indexing_model,
@@ -20,9 +20,9 @@ from tests.support.graphs import (
     random_model,
 )
 from tests.support.micro import Micro, has_micro, litert_reference, sample_inputs
-from tests.support.recurrent import looped_model, lstm_model, streaming_model
-from tests.support.tflite import Writer, pack
-from tests.support.zoo import COMPILED, zoo_model
+from tests.support.models.recurrent import looped_model, lstm_model, streaming_model
+from tests.support.models.tflite import Writer, pack
+from tests.support.models.zoo import COMPILED, zoo_model
 
 EVERY_BYTE = np.arange(-128, 128, dtype=np.int8)
 DECIMALS = (0.01, 0.02, 0.03, 0.05, 0.06, 0.07, 0.09, 0.1, 0.14)

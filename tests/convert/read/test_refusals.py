@@ -13,10 +13,10 @@ from kibinet.heads import Classes
 from kibinet.model.card import Card
 from kibinet.model.file import Model, load_model
 from kibinet.preprocess import Preprocess
-from tests.support.graphs import random_model
+from tests.support.models.graphs import random_model
 from tests.support.shared import shared
-from tests.support.tflite import Writer
-from tests.support.zoo import COMPILED, FLOAT, REFUSED, STATEFUL, zoo_model
+from tests.support.models.tflite import Writer
+from tests.support.models.zoo import COMPILED, FLOAT, REFUSED, STATEFUL, zoo_model
 
 PAGE = Path(__file__).parents[3] / "docs" / "operators.md"
 

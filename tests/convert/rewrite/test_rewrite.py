@@ -6,10 +6,10 @@ import pytest
 from convert.graph import reference
 from convert.read import read_graph
 from convert.rewrite import rewrite
-from tests.support.graphs import random_model
+from tests.support.models.graphs import random_model
 from tests.support.micro import sample_inputs
-from tests.support.networks import Network
-from tests.support.zoo import zoo_model
+from tests.support.models.networks import Network
+from tests.support.models.zoo import zoo_model
 
 
 def rewritten(model, spend_ram=False):

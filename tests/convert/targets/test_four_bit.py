@@ -16,7 +16,7 @@ from tests.convert.targets.test_avr import MIGHTY, UNO, run_exactly
 from tests.support.everywhere import assert_exact_on
 from tests.support.micro import sample_inputs
 from tests.support.native import cases
-from tests.support.networks import Network
+from tests.support.models.networks import Network
 
 
 def trained(rng, *shape):

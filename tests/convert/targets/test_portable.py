@@ -5,9 +5,9 @@ import pytest
 from convert.compiler import compile_model
 from convert.program import Options
 from convert.read import read_graph
-from tests.support.graphs import random_model
+from tests.support.models.graphs import random_model
 from tests.support.native import cases, run_native
-from tests.support.zoo import COMPILED, zoo_model
+from tests.support.models.zoo import COMPILED, zoo_model
 
 
 def assert_exact(model, ram=None):

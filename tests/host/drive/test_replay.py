@@ -12,9 +12,9 @@ from host.drive.replay import Replay, ReplayStep, read_route, replay, steers_bac
 from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
 from kibinet.system.command import run
-from tests.support.driving import write_recording
+from tests.support.datasets.driving import write_recording
 from tests.support.shared import shared
-from tests.support.toy_models import stripe_model
+from tests.support.models.toy_models import stripe_model
 
 MODELS = ("steering", "steering-pilotnet")
 

@@ -23,7 +23,7 @@ from host.drive.replay import read_route
 from host.virtual import build_firmware
 from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
-from tests.support.driving import GREY, jpeg
+from tests.support.datasets.driving import GREY, jpeg
 from tests.support.shared import shared
 
 PATIENCE = 60  # seconds; only a failing test waits so long
@@ -234,7 +234,7 @@ def test_driving_resumes_when_a_silent_board_is_back():
 
 
 def test_an_unplugged_board_cuts_the_throttle():
-    from tests.support.cable import plugged_in
+    from tests.support.boards.cable import plugged_in
 
     model = load_model("steering")
     with (

@@ -15,8 +15,8 @@ from host.link import Link
 from host.link.ports import likely_bauds
 from host.virtual import VirtualBoard, build_firmware
 from kibinet.hardware.boards import BOARDS
-from tests.support import arduino
-from tests.support.toy_models import mixing_model
+from tests.support.boards import arduino
+from tests.support.models.toy_models import mixing_model
 
 MENU = ("0: Default      ", "1: Simon Says   ")
 

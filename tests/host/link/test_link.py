@@ -20,10 +20,10 @@ from host.virtual import VirtualBoard, build_firmware, build_program, connect_vi
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import CREDITS_PER_WINDOW, Kind, Mark
-from tests.support import arduino
-from tests.support.bootloader import with_bootloader
-from tests.support.faulty_line import DAMAGES, FaultyLine, HostReset
-from tests.support.toy_models import mixing_model, stripe_model
+from tests.support.boards import arduino
+from tests.support.boards.bootloader import with_bootloader
+from tests.support.boards.faulty_line import DAMAGES, FaultyLine, HostReset
+from tests.support.models.toy_models import mixing_model, stripe_model
 
 MENU = ("0: Default      ", "1: Simon Says   ")
 

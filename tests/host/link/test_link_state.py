@@ -13,8 +13,8 @@ from host.inference.runner import BoardRunner
 from host.link import Link, LinkError
 from host.virtual import build_program
 from kibinet.hardware.boards import BOARDS
-from tests.support.faulty_line import DAMAGES, FaultyLine
-from tests.support.toy_models import mixing_model
+from tests.support.boards.faulty_line import DAMAGES, FaultyLine
+from tests.support.models.toy_models import mixing_model
 
 INPUTS, OUTPUTS = 300, 4
 # Each output is a running sum of every fourth input. It is scribbled on before the input is whole.

@@ -12,8 +12,8 @@ from host.inference.runner import open_runner
 from host.link import LinkError, ports
 from host.virtual import build_firmware
 from kibinet.hardware.boards import BOARDS
-from tests.support.cable import plugged_in
-from tests.support.toy_models import stripe_model, stripes
+from tests.support.boards.cable import plugged_in
+from tests.support.models.toy_models import stripe_model, stripes
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from convert.targets import best_target
 from host.link import upload
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
-from tests.support.toy_models import stripe_model
+from tests.support.models.toy_models import stripe_model
 
 
 def flash(monkeypatch, board, port, works):

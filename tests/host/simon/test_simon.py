@@ -9,7 +9,7 @@ from host.simon.game import ROUNDS, Game
 from host.simon.session import open_session
 from host.virtual import VirtualBoard, build_firmware, connect_virtual
 from kibinet.errors import KibinetError
-from tests.support.toy_models import stripe_model, stripes
+from tests.support.models.toy_models import stripe_model, stripes
 
 MENU = ("0: Default      ", "1: Simon Says   ")
 UNSURE = (2, 3)

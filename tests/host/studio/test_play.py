@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 
 from host.inference.runner import HostRunner
 from kibinet.model.file import load_model
-from tests.support.bootloader import blank_arduino
-from tests.support.cable import Cable, plugged_in
-from tests.support.pio import install_platform
+from tests.support.boards.bootloader import blank_arduino
+from tests.support.boards.cable import Cable, plugged_in
+from tests.support.boards.pio import install_platform
 from tests.support.studio import RunningStudio, drop, png, window, written
-from tests.support.toy_models import red_finder, save_with_finder, stripe_model, stripes
+from tests.support.models.toy_models import red_finder, save_with_finder, stripe_model, stripes
 
 MENU = "1: Simon Says"
 # A finished game's score stays for a few seconds only, so every screen is kept.

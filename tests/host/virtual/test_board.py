@@ -18,8 +18,8 @@ from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import APPS
 from kibinet.system.command import run
-from tests.support.networks import Network
-from tests.support.toy_models import stripe_model
+from tests.support.models.networks import Network
+from tests.support.models.toy_models import stripe_model
 
 M4 = BOARDS["mps2-an386"]
 

@@ -15,7 +15,7 @@ from host.virtual.lcd import LcdError
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.packages import FIRMWARE
-from tests.support.toy_models import mixing_model, stripe_model
+from tests.support.models.toy_models import mixing_model, stripe_model
 
 
 @pytest.mark.parametrize(

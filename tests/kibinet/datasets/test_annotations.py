@@ -6,7 +6,7 @@ import pytest
 from kibinet.datasets.annotations import list_annotated
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
-from tests.support.annotations import VOC, write
+from tests.support.datasets.annotations import VOC, write
 
 
 def read(tmp_path, picture, labels, text):

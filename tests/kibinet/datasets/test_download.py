@@ -5,7 +5,7 @@ import pytest
 
 from kibinet.datasets.download import Download, fetch, pictures_digest
 from kibinet.errors import KibinetError
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 from tests.support.site import serve
 
 

@@ -9,7 +9,7 @@ from kibinet.datasets.driving import describe_missing, read_recordings, segments
 from kibinet.datasets.driving.log import read_log
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
-from tests.support.driving import GREY, picture_name, write_recording
+from tests.support.datasets.driving import GREY, picture_name, write_recording
 from tests.support.shared import shared
 
 PICTURES = "IMG/center_1.jpg,IMG/left_1.jpg,IMG/right_1.jpg"

@@ -9,7 +9,7 @@ from kibinet.datasets.folders import read_class_folders
 from kibinet.datasets.labelled import read_labelled
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 from tests.support.shared import shared
 
 HANDS = [*"012345", "no sign"]

@@ -8,7 +8,7 @@ import pytest
 from kibinet.datasets import gtsrb
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 from tests.support.shared import shared
 
 

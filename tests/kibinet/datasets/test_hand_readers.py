@@ -14,7 +14,7 @@ from kibinet.datasets.pictures import Example
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
 from kibinet.preprocess.box import Box
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 from tests.support.shared import shared
 from tests.support.site import serve
 from train.tasks.hands.data import close_ups, sort_sources, without_hand

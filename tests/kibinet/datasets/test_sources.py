@@ -7,7 +7,7 @@ import pytest
 from kibinet.datasets import sources
 from kibinet.datasets.sources import list_files
 from kibinet.errors import KibinetError
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 
 NAMES = ["b/10.png", "b/2.PNG", "Ärger/1.png", "b/._2.png", ".git/x.png", "__MACOSX/b/2.png"]
 

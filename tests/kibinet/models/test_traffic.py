@@ -6,7 +6,7 @@ from kibinet import api
 from kibinet.datasets import gtsrb
 from kibinet.datasets.sources import list_files
 from tests.support.shared import shared
-from tests.support.shipped import score
+from tests.support.models.shipped import score
 from train.objectives.classes.confidence import calibration_error
 
 

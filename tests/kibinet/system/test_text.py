@@ -14,7 +14,7 @@ from kibinet.cli import main
 from kibinet.errors import GET_TENSORFLOW
 from kibinet.model.file import load_model
 from kibinet.system.console import Terminal
-from tests.support.shapes import write_tree
+from tests.support.datasets.shapes import write_tree
 
 ODD = ":smile:[red]\x1b[2J"
 SHOWN = r":smile:[red]\x1b"  # a table may cut the rest

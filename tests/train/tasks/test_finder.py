@@ -7,7 +7,7 @@ from kibinet.errors import KibinetError
 from kibinet.finder import Finder
 from kibinet.hardware.boards import BOARDS
 from kibinet.preprocess.box import Box
-from tests.support.annotations import VOC, write
+from tests.support.datasets.annotations import VOC, write
 from train.augment.geometry import affine, warp, warp_box
 from train.objectives.boxes.targets import as_target
 from train.pipeline import train, train_task

@@ -18,7 +18,7 @@ from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.system.command import run
-from tests.support.shapes import draw_shape, png, write_tree
+from tests.support.datasets.shapes import draw_shape, png, write_tree
 from tests.support.shared import shared
 from train import pipeline
 from train.__main__ import main

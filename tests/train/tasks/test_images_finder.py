@@ -9,8 +9,8 @@ from kibinet.finder import Finder
 from kibinet.model.file import load_model
 from kibinet.preprocess import preprocess
 from kibinet.system.command import run
-from tests.support.shapes import png
-from tests.support.toy_models import red_finder
+from tests.support.datasets.shapes import png
+from tests.support.models.toy_models import red_finder
 from train.__main__ import main
 from train.task import Request
 from train.tasks import images

@@ -5,7 +5,7 @@ import pytest
 
 from host.drive.pilot import open_pilot
 from kibinet.errors import KibinetError
-from tests.support.driving import picture_name, write_recording
+from tests.support.datasets.driving import picture_name, write_recording
 from tests.support.shared import shared
 from train.pipeline import train
 from train.task import Request

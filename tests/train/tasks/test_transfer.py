@@ -17,7 +17,7 @@ from kibinet.datasets.pictures import Example, Pictures
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.preprocess import Preprocess
-from tests.support.shapes import draw_shape, png
+from tests.support.datasets.shapes import draw_shape, png
 from train import pipeline
 from train.architecture import Dense
 from train.pretrained import weights

@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support.toy_models import stripe_model
+from tests.support.models.toy_models import stripe_model
 
 
 def enter(stage, **event):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.support.tflite import pack
+from tests.support.models.tflite import pack
 
 WHOLE = [-(2**31), -2, -1, 0, 1, 2, 3, 4, 7, 127, 128, 255, 1000, 32767, 65536, 2**24, 2**31 - 1]
 REAL = [0.0, -1.0, 1e-38, 1e-18, 1e-9, 1e-3, 30.0, 1e9, 1e18, 3e38, np.inf, np.nan]

@@ -11,7 +11,7 @@ from kibinet.heads.grid import OUTPUTS
 from kibinet.model.card import Card
 from kibinet.model.file import with_finder
 from kibinet.preprocess import Preprocess
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 SIGN_LABELS = (*"012345", "none")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformio.dependencies import get_core_dependencies
 
-from tests.support.arduino import LCD_LIBRARY, VARIANTS
+from tests.support.boards.arduino import LCD_LIBRARY, VARIANTS
 
 # PlatformIO's name: processor, flash for the program, RAM, upload protocol and its speed.
 BOARDS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench import recorded
+from bench.report import recorded
 from bench.measure import Figures
 from bench.results import Results
 from bench.suite import KIBINET, PROCESSORS, Case

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bench import recorded
+from bench.report import recorded
 from bench.measure import Figures
 from bench.results import Results
 from bench.suite import KIBINET, PROCESSORS, TWO_CORES, Case
-from bench.tables import Row, milliseconds, table, tables
+from bench.report.tables import Row, milliseconds, table, tables
 from kibinet.hardware.boards import BOARDS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 START, END = "<!-- `python -m bench --update` writes from here -->\n", "<!-- to here. -->\n"
 UNO = BOARDS["uno"]
 TITLES = {

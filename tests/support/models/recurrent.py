@@ -10,7 +10,7 @@ from convert.quantise.int8.operators import to_int8
 from convert.read import read_source
 from convert.write import write
 from kibinet.model.file import Model
-from tests.support.graphs import Maker
+from tests.support.models.graphs import Maker
 
 
 def streaming_model(seed):

@@ -3,7 +3,7 @@
 import numpy as np
 from ai_edge_litert.schema_py_generated import Padding
 
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 
 class Network(Writer):

@@ -13,7 +13,7 @@ from ai_edge_litert.schema_py_generated import Padding
 from convert.graph import reference
 from convert.read import read_graph
 from tests.support.micro import sample_inputs
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 MOST_VALUES = 600  # in one tensor
 MOST_WEIGHTS = 4000  # in one layer

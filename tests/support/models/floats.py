@@ -11,7 +11,7 @@ from convert.quantise.float_model import plain_float
 from convert.quantise.float_model.run import FloatModel
 from convert.read import read_graph, read_source
 from kibinet.model.linear import scaled
-from tests.support.tflite import Writer
+from tests.support.models.tflite import Writer
 
 
 def float_chain(*weights, activation=None, bias=0, shape=None, first=()):

@@ -11,7 +11,7 @@ from host.virtual import Firmware
 from kibinet.hardware.boards import BOARDS, Drivers
 from kibinet.packages import FIRMWARE
 from kibinet.system.files import write_files
-from tests.support.bootloader import ARDUINO, require_arduino
+from tests.support.boards.bootloader import ARDUINO, require_arduino
 
 LCD_LIBRARY = Path(__file__).with_name("LiquidCrystal")
 VARIANTS = {"atmega2560": "mega", "atmega32u4": "leonardo"}

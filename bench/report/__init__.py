@@ -1,0 +1,1 @@
+"""The figures as Markdown, for the terminal, the docs and the README."""
