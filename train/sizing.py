@@ -21,10 +21,13 @@ TIME_MARGIN = 1.08
 def untrained(task: Task) -> Model:
     from keras.utils import set_random_seed
 
+    from train.loop.four_bit import round_layers
     from train.networks import initial_network
 
     set_random_seed(0)
-    network = objective_for(task.card.head).with_activation(initial_network(task))
+    network = initial_network(task)
+    round_layers(network, task.recipe.four_bit_layers)
+    network = objective_for(task.card.head).with_activation(network)
     samples = np.random.default_rng(0).normal(size=(2, *task.input_shape))
     return Model("untrained", quantise_keras(network, samples)).with_card(task.card)
 
@@ -32,35 +35,61 @@ def untrained(task: Task) -> Model:
 def best_that_fits(task: Task) -> Task:
     """The task with the first of its architectures that fits. Each must cost less than the last.
 
-    Where any can, it leaves room for the front end on the chip.
+    Where any can, it leaves room for the front end on the chip. If the task allows four-bit
+    weights, they go to the fewest layers that make it fit, the largest first.
     """
     board, max_ms = task.board, task.max_ms
-    if not (board and task.smaller):
+    if not (board and (task.smaller or task.four_bits)):
         return task
     sizes = [replace(task, architecture=each) for each in (task.architecture, *task.smaller)]
 
     @cache
-    def model(size: int) -> Model:
-        return untrained(sizes[size])
+    def variants(size: int) -> list[Task]:
+        return _with_ever_fewer_bits(sizes[size])
 
     @cache
-    def cost(size: int) -> Cost:
-        return cost_on(board, model(size))
+    def model(size: int, variant: int) -> Model:
+        return untrained(variants(size)[variant])
 
-    def fits(size: int) -> bool:
+    @cache
+    def cost(size: int, variant: int) -> Cost:
+        return cost_on(board, model(size, variant))
+
+    def fits(size: int, variant: int = -1) -> bool:
+        needs = cost(size, variant)
         return (
-            not cost(size).refusal
-            and cost(size).whole.flash_bytes * FLASH_MARGIN <= board.flash
-            and (max_ms is None or cost(size).worst_milliseconds * TIME_MARGIN <= max_ms)
+            not needs.refusal
+            and needs.whole.flash_bytes * FLASH_MARGIN <= board.flash
+            and (max_ms is None or needs.worst_milliseconds * TIME_MARGIN <= max_ms)
         )
+
+    def has_room(size: int, variant: int = -1) -> bool:
+        return not library_cost(board, model(size, variant), FLASH_MARGIN, find=False).refusal
 
     first = 0 if fits(0) else bisect_left(range(len(sizes)), True, lo=1, key=fits)
     if first == len(sizes):
         raise KibinetError(
-            f"No network fits: the smallest needs {cost(first - 1)}. "
+            f"No network fits: the smallest needs {cost(first - 1, -1)}. "
             "Allow more with --max-ms, use fewer classes, or choose a larger --board."
         )
-    for size in range(first, len(sizes)):
-        if not library_cost(board, model(size), FLASH_MARGIN, find=False).refusal:
-            return sizes[size]
-    return sizes[first]
+    roomy = next(filter(has_room, range(first, len(sizes))), None)
+    size = first if roomy is None else roomy
+
+    def suffices(variant: int) -> bool:
+        return fits(size, variant) and (roomy is None or has_room(size, variant))
+
+    return variants(size)[bisect_left(range(len(variants(size)) - 1), True, key=suffices)]
+
+
+def _with_ever_fewer_bits(task: Task) -> list[Task]:
+    """With no layer of four bits, then one, and so on."""
+    from train.loop.four_bit import candidates
+    from train.networks import initial_network
+
+    if not task.four_bits:
+        return [task]
+    names = candidates(initial_network(task))
+    return [
+        replace(task, recipe=replace(task.recipe, four_bit_layers=tuple(names[:count])))
+        for count in range(len(names) + 1)
+    ]

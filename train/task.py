@@ -81,6 +81,7 @@ class Recipe:
     muon: bool = False  # for convolutions, in place of Adam; it likes a rate of about 0.02
     # Fit the last layer by ridge regression, to so many augmented examples, before and after.
     linear_probe: int = 0
+    four_bit_layers: tuple[str, ...] = ()  # by name; they are trained to weights of four bits
 
 
 def float_model_path(name: str | Path) -> Path:
@@ -147,6 +148,7 @@ class Task:
     background_penalty: float = 0.0  # taken from the logit of the class that means "nothing"
     calibrated: bool = False  # the head's temperature and threshold are to be kept
     smaller: Sequence[Architecture] = ()  # to fall back on, in order, until one fits the board
+    four_bits: bool = False  # give as many layers weights of four bits as the board needs
     max_ms: float | None = None  # the longest that the board may compute
     finder: Model | None = None  # says where to crop
     terms: str = ""  # of the data, for the card

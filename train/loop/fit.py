@@ -11,6 +11,7 @@ import tensorflow as tf
 from kibinet.errors import KibinetError
 from train import feed
 from train.loop import checkpoint
+from train.loop.four_bit import FourBitWeights, round_layers
 from train.loop.fusion import fused
 from train.loop.optimiser import Optimiser
 from train.networks import (
@@ -24,6 +25,7 @@ from train.progress import Listener, Progress
 from train.task import Recipe, Request, Task
 
 WARM_UP = 0.04  # of all steps
+ROUNDING = 0.4, 0.6  # shares of all steps, between which four-bit weights are eased in
 REPORT_EVERY = 20  # batches
 
 History = list[dict[str, float]]
@@ -50,7 +52,8 @@ def fit(task: Task, request: Request, saved: Path, listen: Listener) -> tuple[ke
         for step, batch in enumerate(batches.of_epoch(epoch), epoch * batches.per_epoch):
             if step % REPORT_EVERY == 0:
                 listen(Progress("training", step, total))
-            seen.append(trainer.step(*batch, _rate(recipe, (step + 0.5) / total)))
+            rate, rounding = _rate(recipe, (step + 0.5) / total), _rounding((step + 1) / total)
+            seen.append(trainer.step(*batch, rate, rounding))
         figures = {"epoch": epoch + 1} | trainer.named(np.mean(seen, axis=0)) | trainer.validate()
         if not math.isfinite(figures["loss"]):
             raise KibinetError("Training diverged. Check the targets, or try another --seed.")
@@ -61,6 +64,8 @@ def fit(task: Task, request: Request, saved: Path, listen: Listener) -> tuple[ke
         checkpoint.save(saved, state)
         listen(Progress("training", (epoch + 1) * batches.per_epoch, total, figures))
     network.set_weights(state.best)
+    if recipe.patience:  # its best epoch may be one before the rounding
+        round_layers(network, recipe.four_bit_layers)
     return network, state.history
 
 
@@ -68,6 +73,11 @@ def _rate(recipe: Recipe, elapsed: float) -> np.float32:
     """The learning rate when this share of the steps has passed."""
     cosine = min(elapsed / WARM_UP, (1 + math.cos(math.pi * elapsed)) / 2)
     return np.float32(recipe.learning_rate * (cosine if recipe.schedule == "cosine" else 1))
+
+
+def _rounding(elapsed: float) -> np.float32:
+    """Until then the weights are left whole, with which a network learns faster."""
+    return np.float32(np.interp(elapsed, ROUNDING, (0, 1)))
 
 
 def _best_epoch(history: History) -> int:
@@ -129,7 +139,8 @@ class _Trainer:
         self.recipe, self.objective = task.recipe, objective_for(task.card.head)
         self.network = fused(network, task.patch.shape if task.patch else task.input_shape)
         self.optimiser = Optimiser(network, self.recipe)
-        self.variables = [*network.variables, *self.optimiser.variables]
+        self.four_bit = FourBitWeights(network, self.recipe.four_bit_layers)
+        self.variables = [*network.variables, *self.optimiser.variables, *self.four_bit.variables]
         # Not XLA: on a CPU its convolutions take twice as long as oneDNN's.
         self.step = tf.function(self._step, autograph=False, jit_compile=False)
         self.forward = forward(network)
@@ -154,7 +165,12 @@ class _Trainer:
         return self.named(figures.numpy(), "validation_")
 
     def _step(
-        self, inputs: tf.Tensor, targets: tf.Tensor, taught: tf.Tensor, rate: tf.Tensor
+        self,
+        inputs: tf.Tensor,
+        targets: tf.Tensor,
+        taught: tf.Tensor,
+        rate: tf.Tensor,
+        rounding: tf.Tensor,
     ) -> tf.Tensor:
         recipe, objective = self.recipe, self.objective
         with tf.GradientTape() as tape:
@@ -164,5 +180,7 @@ class _Trainer:
             if recipe.teacher:
                 gap = objective.distillation_loss(outputs, taught, recipe.distillation_temperature)
                 loss += recipe.distillation_weight * (gap - loss)
-        self.optimiser.apply(tape.gradient(loss, self.optimiser.weights), rate)
+        gradients = tape.gradient(loss, self.optimiser.weights)
+        with self.four_bit.unrounded(rounding):
+            self.optimiser.apply(gradients, rate)
         return figures
