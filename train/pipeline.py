@@ -17,6 +17,7 @@ from kibinet.model.file import Model
 from kibinet.system.files import make_folder
 from kibinet.system.output import write_version
 from train.cost import cost_on
+from train.migration import migrate
 from train.objectives import objective_for
 from train.progress import Listener, Progress, ignore
 from train.task import HOST, TRIAL_SAMPLES, Request, Result, Task
@@ -70,7 +71,8 @@ def train_task(task: Task, request: Request, listen: Listener = ignore) -> Resul
     task, (folder, name) = _as_requested(task, request), _place(request)
     with _sole_use_of(folder):
         selection = Selection(request, folder, listen)
-        fitted = selection.best(task, partial(_as_requested, request=request))
+        as_requested = partial(_as_requested, request=request)
+        fitted = selection.best(migrate(folder, request, task, as_requested) or task, as_requested)
         refit = partial(selection.fit, listen=ignore, network=fitted.network)
         result = _result(
             fitted, finish(fitted.task, request, fitted.network, refit, listen), request

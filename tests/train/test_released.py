@@ -7,15 +7,18 @@ from pathlib import Path
 import pytest
 
 from kibinet import api
+from kibinet.datasets import gtsrb
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
 from tests.support.releases import unpack
 from tests.support.shared import shared
 from train import pipeline
+from train.architecture import Conv, Mean
 from train.loop import checkpoint
-from train.loop.migration import migrate
-from train.task import Request
+from train.migration import migrate
+from train.migration.designs import DESIGNS
+from train.task import Recipe, Request
 
 
 @pytest.fixture
@@ -85,18 +88,50 @@ def test_a_run_of_the_second_release_resumes(out, data, board, options, tmp_path
 @pytest.mark.parametrize(
     ("task", "data", "name"),
     [
+        ("traffic", "traffic/layout-kaggle", "94f44a29fb94"),
         ("traffic-large", "traffic/layout-kaggle", "5d5c1fa2506b"),
         ("traffic-lenet", "traffic/layout-kaggle", "ee14dda07229"),
         ("steering", "driving/flat-clip", "ec2ff2d5afe4"),
         ("steering-pilotnet", "driving/flat-clip", "c6e1776473b7"),
-        ("steering", "driving/flat-clip", "2b27e482cc58"),  # 0.2.0
+        ("traffic", "traffic/layout-kaggle", "07a42ecafe7c"),  # these two: 0.2.0
+        ("steering", "driving/flat-clip", "2b27e482cc58"),
     ],
 )
 def test_each_task_finds_the_checkpoint_that_it_named(task, data, name, tmp_path):
-    path = tmp_path / f"checkpoint-{name}.npz"
-    path.touch()
+    """Even when its design has changed since."""
+    (tmp_path / f"checkpoint-{name}.npz").touch()
     request = Request(task, [shared(f"data/{data}")])
     described = pipeline.task_module(task).describe(request)
-    assert migrate(tmp_path, replace(request, seed=1), described) is None
-    assert migrate(tmp_path, request, described) == described
-    assert list(tmp_path.iterdir()) == [checkpoint.locate(tmp_path, request, described)]
+    if task in DESIGNS:
+        described = replace(described, architecture=(Conv(3), Mean()), recipe=Recipe(1))
+    assert migrate(tmp_path, replace(request, seed=1), described, unchanged) is None
+    begun = migrate(tmp_path, request, described, unchanged)
+    assert begun.data is described.data
+    assert list(tmp_path.iterdir()) == [checkpoint.locate(tmp_path, request, begun)]
+    assert migrate(tmp_path, request, described, unchanged) == begun  # if it is stopped again
+
+
+def test_traffic_goes_on_without_streets_and_with_its_old_teacher(tmp_path, monkeypatch):
+    signs = [shared("data/traffic/layout-kaggle")]
+    monkeypatch.setattr(gtsrb, "download", lambda: signs)
+    (tmp_path / "checkpoint-07a42ecafe7c.npz").touch()
+    today = pipeline.task_module("traffic").describe(Request("traffic", signs))
+    today = replace(today, data=replace(today.data, train=today.data.train.spread(5)))
+    begun = migrate(tmp_path, Request("traffic"), today, unchanged)
+    assert begun.labels == load_model(begun.recipe.teacher).card.labels == gtsrb.LABELS
+
+
+def test_a_run_of_asl_is_known_by_its_weights(released):
+    request = Request("images", [released / "pictures"])
+    today, request = pipeline.task_module("images").describe(request), Request("asl")
+    folder = released / "interrupted"
+    assert migrate(folder, request, today, unchanged) is None
+    (old,) = unpack("0.2.0/training", released / "second").glob("interrupted-asl/*")
+    history = checkpoint.load(old.rename(folder / old.name)).history
+    begun = migrate(folder, request, today, unchanged)
+    assert (begun.preprocess, begun.architecture, begun.recipe) == DESIGNS["asl"]
+    assert checkpoint.load(checkpoint.locate(folder, request, begun)).history == history
+
+
+def unchanged(task):
+    return task

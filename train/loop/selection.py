@@ -9,7 +9,6 @@ import keras
 from kibinet.heads import Classes
 from train.loop import checkpoint
 from train.loop.fit import History, fit
-from train.loop.migration import migrate
 from train.loop.probe import Probe, Quality, quality
 from train.networks import initial_network
 from train.progress import Listener, Progress
@@ -41,12 +40,10 @@ class Selection:
         self.checkpoints: list[Path] = []  # to delete, once the model is written
 
     def best(self, task: Task, as_requested: Callable[[Task], Task]) -> Fitted:
-        begun = migrate(self._folder, self._request, task)
-        task = begun or task
         pretrained = task.pretrained and task.pretrained(task, self._listen)
         if not pretrained:
             self._listen(Progress("choosing"))
-            return self.fit(begun or best_that_fits(task), self._listen)
+            return self.fit(best_that_fits(task), self._listen)
         first = self.fit(as_requested(pretrained), self._listen)
         if not isinstance(task.card.head, Classes):  # only classifiers are compared
             return first
@@ -54,7 +51,7 @@ class Selection:
         if to_beat.accuracy == 1:
             return first
         self._listen(Progress("comparing"))
-        if second := self._challenge(begun or best_that_fits(task), to_beat.accuracy):
+        if second := self._challenge(best_that_fits(task), to_beat.accuracy):
             accuracy, loss = second.quality()
             # A pretrained network copes better with new places and lights, so it keeps a tie.
             if accuracy > to_beat.accuracy and loss < to_beat.loss:

@@ -1,4 +1,4 @@
-"""Finding a checkpoint of format 1 (kibinet 0.1.0) or 2 (0.2.0).
+"""The name of a checkpoint of format 1 (kibinet 0.1.0) or 2 (0.2.0).
 
 Those store no settings. Their names are digests of the settings as Python then printed them, so
 this module prints today's settings in that way.
@@ -7,14 +7,15 @@ this module prints today's settings in that way.
 import hashlib
 import json
 from dataclasses import fields, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from kibinet.model.card import Card
-from kibinet.model.file import load_model, shipped_names
+from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
+from train.architecture import Conv, Depthwise
 from train.loop import checkpoint
+from train.migration.designs import MODELS
 from train.task import Recipe, Request, Task
 
 # The fields that these had in each format. Any other must hold its default.
@@ -23,9 +24,10 @@ _RECIPE = (
     "teacher distillation_weight distillation_temperature start freeze_batch_norm muon"
 )
 _PREPROCESS = "height width colour fit region blur contrast local_sigma"
+_LAYERS = {Conv: "channels kernel stride padding normalise", Depthwise: "kernel stride padding"}
 FIELDS = {
-    1: {Recipe: _RECIPE, Preprocess: _PREPROCESS},
-    2: {Recipe: _RECIPE, Preprocess: f"{_PREPROCESS} integer margin"},
+    1: {**_LAYERS, Recipe: _RECIPE, Preprocess: _PREPROCESS},
+    2: {**_LAYERS, Recipe: _RECIPE, Preprocess: f"{_PREPROCESS} integer margin"},
 }
 FORMER_NAMES = {
     "label_smoothing": "smoothing",
@@ -35,31 +37,6 @@ FORMER_NAMES = {
     "DetectionHead": "Cells",
 }
 CARD_1 = "task preprocess app labels background temperature threshold training"
-
-
-def migrate(folder: Path, request: Request, task: Task) -> Task | None:
-    """The task as an earlier release began it, if one did. Its checkpoint gets today's name.
-
-    The run goes on as it began: with another size of network, if the compiler then chose that,
-    with the preprocessing that `images` had in 0.1.0, and with no pretrained network to beat.
-    """
-    spec = task.preprocess
-    if not (any(folder.glob(checkpoint.PATTERN)) and isinstance(spec, Preprocess)):
-        return None
-    standard = Preprocess(spec.height, spec.width, contrast="standard")
-    sizes = task.architecture, *task.smaller
-    for architecture, (version, former) in product(sizes, [(2, spec), (1, spec), (1, standard)]):
-        begun = replace(task, architecture=architecture, preprocess=former)
-        old, new = (
-            folder / former_name(version, request, begun),
-            checkpoint.locate(folder, request, begun),
-        )
-        if old.exists():
-            old.replace(new)
-            return replace(begun, pretrained=None)
-        if new.exists():
-            return begun
-    return None
 
 
 def former_name(version: int, request: Request, task: Task) -> str:
@@ -80,7 +57,7 @@ def former_name(version: int, request: Request, task: Task) -> str:
         digest.update(example.image.tobytes())
     for name in filter(None, (recipe.teacher, recipe.start)):
         model = load_model(name)
-        if version == 1 and name in shipped_names() and model.card:
+        if version == 1 and Path(name).parent == MODELS and model.card:
             model = model.with_card(_FirstCard(**vars(model.card)))
         digest.update(model.data)
     return f"checkpoint-{digest.hexdigest()[:12]}.npz"
@@ -89,12 +66,18 @@ def former_name(version: int, request: Request, task: Task) -> str:
 def _former_fields(value: Any, version: int) -> dict[str, Any]:
     if isinstance(value, Preprocess) and value.contrast == "soft":
         value = replace(value, local_sigma=int(value.local_sigma))  # its card gave 2, and not 2.0
+    if isinstance(value, Recipe):
+        value = replace(value, teacher=_as_given(value.teacher), start=_as_given(value.start))
     known = FIELDS[version].get(type(value))
     return {
         FORMER_NAMES.get(each.name, each.name): getattr(value, each.name)
         for each in fields(value)
         if not known or each.name in known.split() or getattr(value, each.name) != each.default
     }
+
+
+def _as_given(model: str | Path | None) -> str | Path | None:
+    return model.stem if isinstance(model, Path) and model.parent == MODELS else model
 
 
 def _printed(value: Any, version: int) -> str:
