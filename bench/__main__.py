@@ -11,9 +11,9 @@ from pathlib import Path
 from rich.progress import track
 
 from bench.report.pages import ROOT, pages
+from bench.report.tables import tables
 from bench.results import Results, check
 from bench.suite import OWN, PROCESSORS, PUBLISHED, SHIPPED, WHERE, find_models
-from bench.report.tables import tables
 from kibinet.errors import KibinetError
 from kibinet.model.file import Model
 from kibinet.system.command import run, say

@@ -18,6 +18,7 @@ import numpy as np
 
 from bench.cores import build_alone
 from convert.compiler import compile_model
+from convert.firmware.footprint import NOTHING
 from convert.plan.assemble import STEP_WORDS
 from convert.plan.planner import make_plan
 from convert.program import Options
@@ -64,7 +65,7 @@ def samples(model: Model, board: Board) -> Iterator[Sample]:
     machine.meter = profiler = Profiler(image.symbols)
     machine.write(image.symbols["input"], np.random.default_rng(0).bytes(size))
     machine.call("main")
-    plan = make_plan(program.graph, backend, options, None)
+    plan = make_plan(program.graph, backend, options, NOTHING)
     calls = Counter(call.operation for call in plan.timeline.calls)
     for operation in plan.kernels:
         once, spent = operation.once, profiler.spent[f"model_{operation.name}"]

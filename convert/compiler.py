@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from convert.emit import emit
 from convert.firmware import uses_camera
-from convert.firmware.footprint import Footprint, footprint, settle_ram
+from convert.firmware.footprint import NOTHING, Footprint, footprint, settle_ram
 from convert.graph import Graph
 from convert.plan.assemble import SECOND_CORE_RAM
 from convert.plan.planner import Plan, best_plan, make_plan
@@ -29,7 +29,6 @@ from kibinet.model.file import Model, load_finder
 
 NO_FINDER = "The finder is left out, so the middle of each frame is read."
 FINDER_RAM = 768  # bytes that a finder's network takes beside the arena, at most
-NOTHING = Footprint(0, 0)
 
 
 def compile_model(model: Model, options: Options) -> Program:
@@ -145,7 +144,7 @@ def _plan_network(model: Model, options: Options, flash: int, ram: int, lent: in
     """It leaves `flash` and `ram` bytes free, which its figures do not count."""
     backend = find_target(options.target, options.board).backend(options)
     graph = read_graph(model)
-    around = footprint(model, graph, options) or NOTHING
+    around = footprint(model, graph, options)
     around = replace(around, flash=around.flash + flash, ram=around.ram + ram)
     with naming(model):
         graphs = forms(graph, spend_ram=bool(options.spare_ram))

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bench.report import recorded
 from bench.measure import Figures
+from bench.report import recorded
+from bench.report.tables import Row, milliseconds, table, tables
 from bench.results import Results
 from bench.suite import KIBINET, PROCESSORS, TWO_CORES, Case
-from bench.report.tables import Row, milliseconds, table, tables
 from kibinet.hardware.boards import BOARDS
 
 ROOT = Path(__file__).parents[2]

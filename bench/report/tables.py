@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench.report import recorded
 from bench.measure import Figures
+from bench.report import recorded
 from bench.results import Results
 from bench.suite import KIBINET, PROCESSORS, Case
 from kibinet.hardware.boards import BOARDS

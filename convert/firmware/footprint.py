@@ -45,15 +45,18 @@ class Footprint:
         return max(running, self.stack_alone) + self.stack_in_interrupt
 
 
-def footprint(model: Model, graph: Graph, options: Options) -> Footprint | None:
-    """None is the model alone. Raises KibinetError if the application cannot show its answers."""
+NOTHING = Footprint(0, 0)
+
+
+def footprint(model: Model, graph: Graph, options: Options) -> Footprint:
+    """Raises KibinetError if the application cannot show the model's answers."""
     if options.board and options.app:
         return _firmware(model, graph, options.app, options.board)
     if options.board and options.library:
         labels = model.card.labels if model.card else ()
         texts = sum(len(label.encode()) + 1 + LABEL_CASE for label in labels)
         return Footprint(texts, output_bytes(graph))
-    return None
+    return NOTHING
 
 
 def settle_ram(program: Program) -> Program:

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
 
+from convert.firmware.footprint import Footprint
 from convert.graph import Graph, Layer
 from convert.plan.backend import Backend
 from convert.plan.cache.misses import is_staged, reload_cycles, step_reads
@@ -21,18 +21,6 @@ STEP_WORDS = 3  # what choosing and calling a kernel costs, against copying an o
 NEARLY_LEAST = 1.1  # with RAM to spare, the search for offsets stops this near to the peak
 SECOND_STACK = 2048  # bytes
 SECOND_CORE_FLASH, SECOND_CORE_RAM = 600, SECOND_STACK + 400  # with FreeRTOS's record of a task
-
-
-class Firmware(Protocol):
-    """What a firmware adds to a model, in bytes."""
-
-    @property
-    def flash(self) -> int: ...
-
-    @property
-    def ram(self) -> int: ...
-
-    def stack(self, model_peak: int, model_at_read: int) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -100,7 +88,7 @@ def assemble(
     chosen: dict[Operation, Kernel],
     backend: Backend,
     options: Options,
-    firmware: Firmware | None,
+    firmware: Footprint,
     room: int = 0,
 ) -> Plan:
     """The arena may grow to `room` bytes where that saves misses of the flash cache."""
@@ -124,9 +112,7 @@ def assemble(
     stack = driver.stack_bytes + max(kernel.stack_bytes for kernel in kernels.values())
     if any(kernel.slicing.cores > 1 for kernel in kernels.values()):
         flash, ram, stack = flash + SECOND_CORE_FLASH, ram + SECOND_CORE_RAM, stack + 48
-    if firmware:
-        flash, ram = flash + firmware.flash, ram + firmware.ram
-        stack = firmware.stack(stack, driver.stack_bytes)
+    stack = firmware.stack(stack, driver.stack_bytes)
     return Plan(
         graph=graph,
         kernels=kernels,
@@ -134,8 +120,8 @@ def assemble(
         schedule=schedule,
         timeline=timeline,
         align=backend.align,
-        flash_bytes=flash,
-        ram_bytes=ram + stack,
+        flash_bytes=flash + firmware.flash,
+        ram_bytes=ram + firmware.ram + stack,
         stack_bytes=stack,
         driver_cycles=round(cycles),
         reload_cycles=reload_cycles(cache, chosen, schedule) if cache else {},
@@ -146,12 +132,8 @@ def _timeline(
     chosen: dict[Operation, Kernel], align: int, options: Options, room: int
 ) -> tuple[Schedule, Timeline]:
     """Many choices of kernels need the same memory, and so have the same timeline."""
-    memo, cache, operations, kernels = (
-        options.memo,
-        options.flash_cache,
-        [*chosen],
-        [*chosen.values()],
-    )
+    memo, cache = options.memo, options.flash_cache
+    operations, kernels = list(chosen), list(chosen.values())
     needs = tuple(
         (op, kernel.scratch, kernel.sums, kernel.slicing) for op, kernel in chosen.items()
     )

@@ -22,8 +22,8 @@ class Driver:
 class Backend(Protocol):
     """A target's kernels, for one compilation."""
 
-    planar: bool  # whether a row holds one channel after another, or one pixel after another
-    align: int  # of every block in the arena
+    planar: bool = False  # whether a row holds one channel after another, and not pixels
+    align: int = 1  # of every block in the arena
 
     def kernels(self, operation: Operation) -> list[Kernel]:
         """The ways to do an operation, the fastest first. There is always one."""
@@ -35,3 +35,4 @@ class Backend(Protocol):
 
     def limits_passed(self, steps: StepTable, kernels: Iterable[Kernel]) -> list[str]:
         """What no processor of this kind can do, even with the memory for it."""
+        return []

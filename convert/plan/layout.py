@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from convert.graph import Conv, Graph, Tensor
+from convert.graph.layers.window import Window
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Layout:
     @property
     def values(self) -> int:
         return self.width * self.channels
+
+    def corner(self, window: Window) -> int:
+        """Where the first window starts, which may be in the margin."""
+        return self.origin - window.padding[1] * self.pixel
 
     @property
     def in_order(self) -> bool:

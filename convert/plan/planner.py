@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from convert.firmware.footprint import Footprint
 from convert.graph import Graph
-from convert.plan.assemble import SECOND_CORE_RAM, Firmware, assemble, repeated
+from convert.plan.assemble import SECOND_CORE_RAM, assemble, repeated
 from convert.plan.assemble import Plan as Plan
 from convert.plan.backend import Backend
 from convert.plan.cache.misses import is_staged, own_cycles
@@ -24,7 +25,7 @@ WORTH_RECHOOSING = 0.05  # of the time, spent on loading kernels into the cache 
 
 
 def make_plan(
-    graph: Graph, backend: Backend, options: Options, firmware: Firmware | None, lent: int = 0
+    graph: Graph, backend: Backend, options: Options, firmware: Footprint, lent: int = 0
 ) -> Plan:
     """The fastest within the spare RAM or, if none is, the smallest.
 
@@ -72,7 +73,7 @@ class _Search:
     operations: list[Operation]
     backend: Backend
     options: Options
-    firmware: Firmware | None
+    firmware: Footprint
 
     @property
     def least_gain(self) -> float:
@@ -121,7 +122,7 @@ class _Search:
 
     def spending(self, offers: Offers, spare: int) -> Plan:
         """What RAM the kernels leave goes to bands of rows, for the flash cache."""
-        beside = BESIDE_ARENA + (self.firmware.ram if self.firmware else 0)
+        beside = BESIDE_ARENA + self.firmware.ram
         room = max(spare - beside - SECOND_CORE_RAM * (self.options.cores_used > 1), 1)
         plan = self.within_flash(offers, spare and room)
         if not (spare and is_staged(self.options.flash_cache)):
@@ -140,9 +141,8 @@ class _Search:
         }
         fewer = [_no_larger_than_best(kernels, prices[op]) for op, kernels in pairs]
         other = self.within_flash(fewer, room)
-        return (
-            other if self.fits(other, spare) and (other.cycles or 0) < (plan.cycles or 0) else plan
-        )
+        is_faster = (other.cycles or 0) < (plan.cycles or 0)
+        return other if is_faster and self.fits(other, spare) else plan
 
 
 def _no_larger_than_best(kernels: Sequence[Kernel], byte_cycles: float) -> list[Kernel]:

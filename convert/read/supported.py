@@ -3,22 +3,19 @@
 from dataclasses import replace
 
 from convert.read.lookup_tables import find_functions
-from convert.read.operators.elementwise import activations
-from convert.read.operators.elementwise import arithmetic
-from convert.read.operators.elementwise import conversions
-from convert.read.operators import embedding
-from convert.read.operators.elementwise import formulas
-from convert.read.operators.recurrent import loops
-from convert.read.operators.recurrent import lstm
-from convert.read.operators import matmul
-from convert.read.operators import movement
-from convert.read.operators import over_channels
-from convert.read.operators import pooling
-from convert.read.operators import resizing
-from convert.read.operators import slices
-from convert.read.operators import transposed
-from convert.read.operators.recurrent import variables
-from convert.read.operators import weighted
+from convert.read.operators import (
+    embedding,
+    matmul,
+    movement,
+    over_channels,
+    pooling,
+    resizing,
+    slices,
+    transposed,
+    weighted,
+)
+from convert.read.operators.elementwise import activations, arithmetic, conversions, formulas
+from convert.read.operators.recurrent import loops, lstm, variables
 from convert.read.rules import Support
 from convert.read.source import Operator, Source
 

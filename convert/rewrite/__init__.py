@@ -4,15 +4,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 from convert.graph import Graph, Port, Shape, Tensor
+from convert.graph.layers.conv import Conv
+from convert.graph.layers.elementwise import Lookup
+from convert.graph.layers.movement import Gather, Pad, Reshape, Transpose
+from convert.graph.layers.pool import Pool
+from convert.rewrite import fuse
 from convert.rewrite.borrow import borrow_rows
 from convert.rewrite.channels import drop_dead_channels
-from convert.rewrite.fuse import (
-    fuse_gathers,
-    fuse_lookups,
-    fuse_pooling,
-    fuse_transposes,
-    merge_padding,
-)
+from convert.rewrite.edit import fuse_pairs
 from convert.rewrite.shapes import resolve_reshapes, turn_sequences
 from convert.rewrite.trim import crop_unread, drop_unread
 
@@ -30,14 +29,14 @@ def rewrite(graph: Graph, spend_ram: bool = False) -> Graph:
     """With `spend_ram`, vectors and sequences stay whole rather than being cut into rows."""
     new = _states_as_ports(graph)
     new = drop_unread(new)
-    new = fuse_transposes(new)
+    new = fuse_pairs(new, Reshape | Transpose, Conv, fuse.fuse_transpose)
     new = turn_sequences(new, stream=not spend_ram)
     new = resolve_reshapes(new, cut_vectors=not spend_ram)
-    new = fuse_lookups(new)
-    new = fuse_gathers(new)
-    new = merge_padding(new)
+    new = fuse_pairs(new, Lookup | Conv, Lookup, fuse.fuse_lookup)
+    new = fuse_pairs(new, Gather, Gather, fuse.fuse_gathers)
+    new = fuse_pairs(new, Pad, Conv, fuse.fuse_padding)
     new = drop_dead_channels(new)
-    new = fuse_pooling(new)
+    new = fuse_pairs(new, Conv, Pool, fuse.fuse_pooling)
     new = crop_unread(new)
     new = borrow_rows(new)
     return _ports_as_states(new, graph)

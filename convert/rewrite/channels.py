@@ -4,13 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from convert.graph import Conv, Graph, Layer, Lookup, Pool, Scale, Tensor
-from convert.graph.fixed_point import apply_scale
-from convert.graph.ranges import accumulator_range, may_wrap
+from convert.graph import Conv, Graph, Layer, Lookup, Pool, Tensor
+from convert.graph.ranges import VARIES, fold_constant_outputs, may_wrap
 from convert.rewrite.edit import substitute
-
-VARIES = 1000  # in place of a channel's constant value; no int8 is this
-ONE_256TH = Scale(1 << 30, -7)
 
 
 def drop_dead_channels(graph: Graph) -> Graph:
@@ -31,7 +27,7 @@ def _fold_constant_channels(graph: Graph) -> Graph:
         known = constants.get(layer.inputs[0]) if layer.inputs else None
         if isinstance(layer, Conv) and not may_wrap(layer):
             layer = layer if known is None else _fold_inputs(layer, known)
-            layer, constants[layer.output] = _fold_outputs(layer)
+            layer, constants[layer.output] = fold_constant_outputs(layer, bits=8)
         elif isinstance(layer, Pool) and layer.kind != "mean" and known is not None:
             constants[layer.output] = np.where(known == VARIES, VARIES, known.clip(*layer.limits))
         layers.append(layer)
@@ -50,24 +46,6 @@ def _fold_inputs(layer: Conv, known: np.ndarray) -> Conv:
     )
     added = (layer.weights * values * foldable).sum(axis=(1, 2, 3))
     return replace(layer, weights=layer.weights * ~foldable, bias=layer.bias + added)
-
-
-def _fold_outputs(layer: Conv) -> tuple[Conv, np.ndarray]:
-    """Find the constant output channels, and give them no weights and a small bias."""
-    zero_point = layer.output.zero_point
-    ends = np.stack(accumulator_range(layer), axis=1)
-    scaled = np.array(list(map(apply_scale, ends, layer.scales)))
-    least, greatest = (scaled + zero_point).clip(*layer.limits).T
-    constant = least == greatest
-    folded = replace(
-        layer,
-        weights=layer.weights * ~constant[:, None, None, None],
-        bias=np.where(constant, (least - zero_point) * 256, layer.bias),
-        scales=tuple(
-            ONE_256TH if flat else s for flat, s in zip(constant, layer.scales, strict=True)
-        ),
-    )
-    return folded, np.where(constant, least, VARIES)
 
 
 def _channels_needed(graph: Graph) -> dict[Tensor, np.ndarray]:

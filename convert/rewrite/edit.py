@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from convert.graph import Graph, Layer, Port, Tensor
 
@@ -33,14 +34,14 @@ def substitute(graph: Graph, layers: Iterable[Layer], new: Mapping[Tensor, Tenso
     )
 
 
-def fuse_pairs(graph: Graph, fuse: Callable[[Layer, Layer], Layer | None]) -> Graph:
-    """Offer `fuse` each layer and its only reader; what it returns stands for both."""
+def fuse_pairs(graph: Graph, first: Any, second: Any, fuse: Callable[..., Layer | None]) -> Graph:
+    """`fuse` gets each layer and its only reader, of these types. Its result stands for both."""
     read_by = readers(graph)
     writers: dict[Tensor, Layer] = {}
     for layer in graph.layers:
         while layer.inputs and (source := layer.inputs[0]) in writers and len(read_by[source]) == 1:
-            fused = fuse(writers[source], layer)
-            if fused is None:
+            matches = isinstance(writers[source], first) and isinstance(layer, second)
+            if not matches or (fused := fuse(writers[source], layer)) is None:
                 break
             del writers[source]
             layer = fused

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from convert.graph import Binary
-from convert.graph.fixed_point import apply_scale
 from convert.graph.layers.elementwise import ADD_HEADROOM
 
 
@@ -22,21 +21,24 @@ class QuickSum:
     guard: int
 
 
+def every_sum(layer: Binary) -> tuple[list[float], np.ndarray]:
+    """Each operand's real factor, and the int8 output for every two stored bytes."""
+    assert layer.operand_scales
+    first, second = (x.real * layer.scale.real * 2**ADD_HEADROOM for x in layer.operand_scales)
+    a, b = (np.arange(-128, 128) - operand.zero_point for operand in layer.operands)
+    return [first, -second if layer.kind == "sub" else second], layer.combine(a[:, None], b)
+
+
 def quick_sum(layer: Binary) -> QuickSum | None:
     if layer.operand_scales is None:
         return None
-    signs = 1, -1 if layer.kind == "sub" else 1
-    zeros = [operand.zero_point + 128 for operand in layer.operands]
-    values = np.arange(256)
-    terms, factors = [], []
-    for sign, zero, scale in zip(signs, zeros, layer.operand_scales, strict=True):
-        terms.append(sign * apply_scale((values - zero) << ADD_HEADROOM, scale))
-        factors.append(sign * round(scale.real * layer.scale.real * 2 ** (ADD_HEADROOM + 16)))
+    reals, outputs = every_sum(layer)
+    factors = [round(real * 2**16) for real in reals]
     if max(map(abs, factors)) >= 1 << 21:  # t must fit 32 bits
         return None
-    zero = layer.output.zero_point + 128
+    zeros = [operand.zero_point + 128 for operand in layer.operands]
+    zero, exact, values = layer.output.zero_point + 128, outputs + 128, np.arange(256)
     limits = [limit + 128 for limit in layer.limits]
-    exact = (apply_scale(np.add.outer(*terms), layer.scale) + zero).clip(*limits)
     products = np.add.outer(values * factors[0], values * factors[1])
     for guard in (1, 2, 3, 4, 8, 16):
         offset = (zero << 16) + (1 << 15) + 128 * guard - int(np.dot(zeros, factors))

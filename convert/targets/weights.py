@@ -35,9 +35,9 @@ def dense_rows(layer: Conv, source: Layout) -> np.ndarray:
 
 def scale_tables(layer: Conv) -> dict[str, np.ndarray]:
     """With one multiplier and one shift, if every channel has the same."""
-    scales = layer.scales if len(set(layer.scales)) > 1 else layer.scales[:1]
+    count = None if len(set(layer.scales)) > 1 else 1
     return {
         "bias": folded_bias(layer).astype(np.uint32),
-        "multiplier": np.array([scale.multiplier for scale in scales], np.int32),
-        "shift": np.array([scale.shift for scale in scales], np.int8),
+        "multiplier": layer.multipliers[:count].astype(np.int32),
+        "shift": layer.shifts[:count].astype(np.int8),
     }

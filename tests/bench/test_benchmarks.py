@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from bench.report import pages
 from bench.__main__ import main
 from bench.measure import Figures
+from bench.report import pages
 from bench.results import Results, check, regressions
 from bench.suite import KIBINET, OWN, PUBLISHED, SHIPPED, Case, find_models
 from kibinet.system.command import run

@@ -18,11 +18,11 @@ from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
 from kibinet.system.command import run
 from tests.support.frames import picture_model
+from tests.support.models.tflite import Writer
+from tests.support.models.zoo import zoo_path
 from tests.support.native import STREAM, cases, run_native
 from tests.support.shared import BENCH
 from tests.support.streams import shake_model
-from tests.support.models.tflite import Writer
-from tests.support.models.zoo import zoo_path
 
 HOSTILE = '*/ #error "x" \\\n??/\n</title><script>alert(1)</script>[/bold]\x1b[2J{{7*7}}%n ünï'
 

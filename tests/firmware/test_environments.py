@@ -21,9 +21,9 @@ from kibinet.model.file import load_model
 from kibinet.packages import FIRMWARE
 from kibinet.system.files import write_files
 from tests.support.boards.arduino import STRICT, tool
+from tests.support.models.toy_models import mixing_model
 from tests.support.releases import unpack
 from tests.support.shared import BENCH
-from tests.support.models.toy_models import mixing_model
 
 
 class BoardFile(NamedTuple):

@@ -30,10 +30,10 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.system.command import run
 from tests.support.boards.cable import plugged_in
-from tests.support.models.graphs import random_model
 from tests.support.micro import Micro, sample_inputs
-from tests.support.shared import BENCH, shared
+from tests.support.models.graphs import random_model
 from tests.support.models.toy_models import mixing_model, stripe_model, stripes
+from tests.support.shared import BENCH, shared
 
 
 @pytest.fixture(autouse=True)

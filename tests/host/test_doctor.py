@@ -16,8 +16,8 @@ from kibinet.cli import main
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from tests.support.boards.pio import install_platform
-from tests.support.site import serve
 from tests.support.models.toy_models import mixing_model
+from tests.support.site import serve
 
 
 def findings(capsys):

@@ -15,10 +15,10 @@ from host.simon.session import open_session
 from kibinet.datasets.images import read_image
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
-from tests.support.models.graphs import random_dense_model, random_model
 from tests.support.micro import Micro, sample_inputs
-from tests.support.shared import BENCH, shared
+from tests.support.models.graphs import random_dense_model, random_model
 from tests.support.models.toy_models import mixing_model, stripe_model
+from tests.support.shared import BENCH, shared
 
 
 @pytest.fixture(scope="module")

@@ -20,8 +20,8 @@ from kibinet.datasets.sources import as_file
 from kibinet.errors import KibinetError
 from kibinet.frontends import MicroSpeech, MlperfKws
 from kibinet.model.file import load_model
-from tests.support.streams import RATE, beep, pitch_model, shake_model, timeline
 from tests.support.models.zoo import zoo_path
+from tests.support.streams import RATE, beep, pitch_model, shake_model, timeline
 
 BEEPS = {1: 500, 2.5: 3000, 5.6: 500}
 

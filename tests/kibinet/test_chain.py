@@ -16,8 +16,8 @@ from kibinet.frontends import FRONT_ENDS
 from kibinet.hardware.boards import BOARDS
 from kibinet.heads import HEADS
 from kibinet.model.card import Card
-from tests.support.native import run_native
 from tests.support.models.toy_models import stripe_model
+from tests.support.native import run_native
 
 TEMPLATES = {
     "reversed.h.j2": """

@@ -8,8 +8,8 @@ from bench.frames import MAIN, Frame, Pixels
 from kibinet.frontends import Picture
 from kibinet.heads import Classes
 from kibinet.model.card import Card
-from tests.support.native import run_native
 from tests.support.models.tflite import Writer
+from tests.support.native import run_native
 
 SPY = ("-DSPY", "-Wl,--wrap=model_run_stream")
 DEPTHS = {Pixels.GREY: 1, Pixels.RGB888: 3, Pixels.RGB565: 2, Pixels.YUYV: 2}

@@ -21,7 +21,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BaseLayer(ABC):
-    """Only the abstract methods are needed for a right answer. The rest allow a cheaper one."""
+    """Only `compute` and `steps` decide the answer. The rest allow a cheaper one."""
 
     name: str
     inputs: tuple[Tensor, ...]
@@ -31,9 +31,9 @@ class BaseLayer(ABC):
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         """The output's values in order, from the inputs' as int64. Every kernel is held to this."""
 
-    @abstractmethod
     def steps(self) -> Iterator[Step]:
         """The rows that each step reads, and the one that it writes."""
+        return self.row_by_row()
 
     @property
     def title(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Self
 
@@ -39,11 +40,8 @@ class Conv(Windowed):
                 sums[target] += (centred[source] @ weights[0, :, y, x].T)[:, :, None]
             else:
                 sums[target] += np.einsum("yxgi,goi->yxgo", grouped[source], weights[:, :, y, x])
-        scaled = multiply_and_shift(
-            sums.reshape(height, down, width, across, channels).astype(np.int64) + self.bias,
-            [scale.multiplier for scale in self.scales],
-            [scale.shift for scale in self.scales],
-        )
+        sums = sums.reshape(height, down, width, across, channels).astype(np.int64) + self.bias
+        scaled = multiply_and_shift(sums, self.multipliers, self.shifts)
         return wrap(scaled + self.output.zero_point).clip(*self.limits).max(axis=(1, 3))
 
     def steps(self) -> Iterator[Step]:
@@ -66,6 +64,30 @@ class Conv(Windowed):
                 for tap in range(self.window.size[0])
             }
         )
+
+    @property
+    def row_step(self) -> int:
+        """Among `step_rows`, from one row of the pool to the next."""
+        return min(self.window.stride[0], self.window.size[0])
+
+    @cached_property
+    def multipliers(self) -> np.ndarray:
+        return np.array([scale.multiplier for scale in self.scales], np.int64)
+
+    @cached_property
+    def shifts(self) -> np.ndarray:
+        """To the left."""
+        return np.array([scale.shift for scale in self.scales], np.int64)
+
+    @cached_property
+    def has_large_factors(self) -> bool:
+        """Of a half or more."""
+        return bool(self.shifts.max() >= 0)
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether a negative sum can matter."""
+        return self.limits[0] < self.output.zero_point
 
     @property
     def positions(self) -> Pair:

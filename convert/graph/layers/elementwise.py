@@ -18,17 +18,12 @@ SQUARE_HEADROOM = 7
 class Lookup(BaseLayer):
     """Any function of one byte: activations, requantisation, arithmetic with a scalar."""
 
+    is_elementwise = True
+
     table: np.ndarray  # int8 [input + 128]
 
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return self.table[inputs[0] + 128]
-
-    def steps(self) -> Iterator[Step]:
-        return self.row_by_row()
-
-    @property
-    def is_elementwise(self) -> bool:
-        return True
 
     def turned(self) -> Self:
         return self
@@ -87,7 +82,9 @@ class Binary(Broadcast):
     limits: Pair
 
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
-        a, b = self.centred(inputs)
+        return self.combine(*self.centred(inputs))
+
+    def combine(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if self.operand_scales is None:
             combined = a * b
         else:
@@ -134,6 +131,8 @@ class Prelu(Broadcast):
 class SquaredDifference(Broadcast):
     """scale((operand_scales[0](a << 7) - operand_scales[1](b << 7)) ** 2), much as `Binary`."""
 
+    title = "squared difference"
+
     operand_scales: tuple[Scale, Scale]
     scale: Scale
 
@@ -143,7 +142,3 @@ class SquaredDifference(Broadcast):
             for values, scale in zip(self.centred(inputs), self.operand_scales, strict=True)
         )
         return (apply_scale((a - b) ** 2, self.scale) + self.output.zero_point).clip(-128, 127)
-
-    @property
-    def title(self) -> str:
-        return "squared difference"

@@ -1,12 +1,12 @@
 """One step of an LSTM, in TFLite Micro's arithmetic: int8 weights, and 16-bit gates and cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from convert.graph.fixed_point import Scale, apply_scale
-from convert.graph.layers.base import BaseLayer, Step
+from convert.graph.layers.base import BaseLayer
 
 INT16 = (-(2**15), 2**15 - 1)
 GATE_FRACTION_BITS = 12  # a gate's sum is Q3.12, and its value Q0.15
@@ -32,6 +32,9 @@ class LstmStep(BaseLayer):
     bytes, both less 128. The gates are in the order input, forget, candidate, output.
     """
 
+    title = "LSTM"
+    kept_scale = Scale(1 << 30, 1 - 15)  # from a gate times a cell, to a cell
+
     weights: np.ndarray  # int8 [gate, unit, feature]
     recurrent_weights: np.ndarray  # int8 [gate, unit, unit]
     bias: np.ndarray  # int64 [gate, unit]
@@ -55,22 +58,10 @@ class LstmStep(BaseLayer):
         outputs = (emitted + self.output.zero_point).clip(-128, 127)
         return np.concatenate([outputs, (cells & 255) - 128, (cells >> 8 & 255) - 128])
 
-    def steps(self) -> Iterator[Step]:
-        return self.row_by_row()
-
-    @property
-    def kept_scale(self) -> Scale:
-        """From a gate times a cell, to a cell."""
-        return Scale(1 << 30, 1 - 15)
-
     @property
     def added_scale(self) -> Scale:
         """From a gate times a gate, to a cell."""
         return Scale(1 << 30, 1 - 30 + self.cell_fraction_bits)
-
-    @property
-    def title(self) -> str:
-        return "LSTM"
 
     @property
     def macs(self) -> int:

@@ -1,12 +1,12 @@
 """The product of two computed matrices, as in attention."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from convert.graph.fixed_point import Scale, apply_scale
-from convert.graph.layers.base import BaseLayer, Step
+from convert.graph.layers.base import BaseLayer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,9 +22,6 @@ class MatMul(BaseLayer):
             for values, tensor, transposed in zip(inputs, self.inputs, self.transposed, strict=True)
         )
         return (apply_scale(left @ right, self.scale) + self.output.zero_point).clip(-128, 127)
-
-    def steps(self) -> Iterator[Step]:
-        return self.row_by_row()
 
     @property
     def taps(self) -> int:

@@ -72,14 +72,10 @@ class Pad(BaseLayer):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Concatenate(BaseLayer):
-    axis: int  # 0 to 2
+    axis: int  # 0 to 2. Along axis 0 it never runs: the rewrites make its output a view
 
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate(inputs, self.axis)
-
-    def steps(self) -> Iterator[Step]:
-        """Along axis 0 it never runs: the rewrites make its output a view."""
-        return self.row_by_row()
 
     def turned(self) -> Self:
         return replace(self, axis=(1, 0, 2)[self.axis])
@@ -127,9 +123,6 @@ class Embedding(BaseLayer):
             tokens, first = tokens.astype(np.int8, "C").view("<i4").astype(np.int64), -1
         return self.table.take(tokens[..., 0] - first, axis=0, mode="clip")
 
-    def steps(self) -> Iterator[Step]:
-        return self.row_by_row()
-
     def turned(self) -> Self:
         return self
 
@@ -138,6 +131,8 @@ class Embedding(BaseLayer):
 class Literal(BaseLayer):
     """A constant where a layer takes a tensor, such as an RNN's first state. It has no input."""
 
+    title = "constant"
+
     values: np.ndarray  # int8
 
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
@@ -145,7 +140,3 @@ class Literal(BaseLayer):
 
     def steps(self) -> Iterator[Step]:
         return self.row_by_row(indexed=True)
-
-    @property
-    def title(self) -> str:
-        return "constant"

@@ -1,6 +1,6 @@
 """Layers that weigh the channels of each pixel against each other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,14 +16,11 @@ from convert.graph.fixed_point import (
     normalise,
     shift_right,
 )
-from convert.graph.layers.base import BaseLayer, Step
+from convert.graph.layers.base import BaseLayer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverChannels(BaseLayer):
-    def steps(self) -> Iterator[Step]:
-        return self.row_by_row()
-
     def turned(self) -> Self:
         return self
 
@@ -43,6 +40,8 @@ class Softmax(OverChannels):
 class LogSoftmax(OverChannels):
     """To a scale of 1/16 and a zero point of 127."""
 
+    title = "log-softmax"
+
     exponentials: np.ndarray  # as Softmax has them
     scale: Scale  # from the input's steps to Q5.26
     radius: int  # an input further than this below the greatest gives the least output
@@ -53,23 +52,17 @@ class LogSoftmax(OverChannels):
         logs = shift_right(apply_scale(-below_greatest, self.scale) - logarithm(total), 22) + 127
         return np.where(below_greatest > self.radius, -128, logs).clip(-128, 127)
 
-    @property
-    def title(self) -> str:
-        return "log-softmax"
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class L2Norm(OverChannels):
     """Each pixel over its Euclidean length, to a scale of 1/128 and a zero point of 0."""
 
+    title = "L2 normalisation"
+
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         centred = inputs[0] - self.inputs[0].zero_point
         multiplier, shift = inverse_square_root((centred**2).sum(axis=-1, keepdims=True))
         return multiply_and_shift(centred, multiplier, shift + 7).clip(-128, 127)
-
-    @property
-    def title(self) -> str:
-        return "L2 normalisation"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

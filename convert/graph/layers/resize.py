@@ -17,6 +17,8 @@ WHOLE = 1 << FRACTION_BITS
 class Bilinear(BaseLayer):
     """Each output row and column lies at a position within the input, in 1024ths of a pixel."""
 
+    taps = 4
+
     rows: np.ndarray
     columns: np.ndarray
 
@@ -31,10 +33,6 @@ class Bilinear(BaseLayer):
         for position, row in zip(self.rows.tolist(), self.output.rows, strict=True):
             above, fraction = divmod(position, WHOLE)
             yield Step((source.row(above), source.row(above + (fraction > 0))), row, (fraction,))
-
-    @property
-    def taps(self) -> int:
-        return 4
 
     def turned(self) -> Self:
         return replace(self, rows=self.columns, columns=self.rows)

@@ -21,6 +21,10 @@ class Window:
     def turned(self) -> "Window":
         return Window(self.size[::-1], self.stride[::-1], self.dilation[::-1], self.padding[::-1])
 
+    def column(self, pixel: int, tap: int) -> int:
+        """The input that a pixel's tap reads, counted from the first window's corner."""
+        return pixel * self.stride[1] + tap * self.dilation[1]
+
     def regions(
         self, source: Sequence[int], target: Sequence[int]
     ) -> Iterator[tuple[Pair, Region, Region]]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from convert.quantise.float_model.operators import Appender, elementwise_chains, with_range
 from convert.read.lookup_tables import MOST_TOKENS
-from convert.read.operators.embedding import is_embedding
 from convert.read.operators.elementwise.formulas import COMPARISONS, FORMULAS
+from convert.read.operators.embedding import is_embedding
 from convert.read.operators.slices import PICKS
 from convert.read.source import RESHAPES, Operand, Operator, Source, constant, swapped
 from kibinet.errors import KibinetError

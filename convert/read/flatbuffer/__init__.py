@@ -10,8 +10,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from convert.read import limits
-from convert.read.source import Operand, Operator, Source
 from convert.read.flatbuffer.sparse import densify
+from convert.read.source import Operand, Operator, Source
 from kibinet.errors import KibinetError
 
 ABSENT = -1  # the index of an optional input that is left out

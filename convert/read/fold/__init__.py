@@ -8,9 +8,9 @@ import numpy as np
 from convert.read.flatbuffer import damaged, parse
 from convert.read.fold.axes import settle_shapes
 from convert.read.fold.batch import fix_rows, join_dilations
+from convert.read.fold.while_loops import open_loops
 from convert.read.operators.slices import PICKS, data_input
 from convert.read.source import RESHAPES, Operand, Operator, Source, swapped
-from convert.read.fold.while_loops import open_loops
 
 # The parser expands sparse tensors, and what reads dequantised weights is judged by their own type.
 UNPACKERS = ("DENSIFY", "DEQUANTIZE")

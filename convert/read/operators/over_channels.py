@@ -6,7 +6,12 @@ from convert.graph import ArgMax, L2Norm, LogSoftmax, Scale, Softmax, fixed_poin
 from convert.graph.fixed_point import apply_scale, to_scale
 from convert.read import rules
 from convert.read.builder import Builder, as_rows
-from convert.read.operators.elementwise.activations import has_output, radius, signed_unit_output, unit_output
+from convert.read.operators.elementwise.activations import (
+    has_output,
+    radius,
+    signed_unit_output,
+    unit_output,
+)
 from convert.read.rules import Support
 from convert.read.source import Operator
 

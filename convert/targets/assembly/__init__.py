@@ -6,14 +6,14 @@ So code that was made for one processor still builds for any other.
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from convert.graph import Conv, Graph
-from convert.plan.backend import Driver
+from convert.plan.backend import Backend, Driver
 from convert.plan.kernel import Kernel, LazyText, Shared
 from convert.plan.operations import Fill, Operation
-from convert.plan.steps.calls import StepTable
 from convert.program import Options
 from convert.targets.assembly.listing import (
     Price,
@@ -48,10 +48,9 @@ class InstructionSet:
     reorder: Callable[[str], str] = str  # for a processor that gains by another order
 
 
-class Assembly:
+class Assembly(Backend):
     """A backend. A target adds the shapes of its convolutions, and any other kernels."""
 
-    planar = False
     align = 4
 
     def __init__(self, options: Options, instructions: InstructionSet) -> None:
@@ -66,8 +65,7 @@ class Assembly:
 
     def kernels(self, operation: Operation) -> list[Kernel]:
         if isinstance(operation.job, Fill):
-            portable = self.portable.kernel(operation)
-            return [self.kernel(operation, "scalar/fill", portable, {}, core=self.instructions)]
+            return [self.kernel(operation, "scalar/fill", core=self.instructions)]
         offers, memo = self.portable.kernels(operation), self.options.memo
         if isinstance(layer := operation.job, Conv):
             key = operation, self.instructions.title, self.loop_bytes
@@ -84,10 +82,11 @@ class Assembly:
         self,
         operation: Operation,
         template: str,
-        portable: Kernel,
-        tables: Mapping[str, np.ndarray],
-        **context: object,
+        tables: Mapping[str, np.ndarray] | None = None,
+        portable: Kernel | None = None,
+        **context: Any,
     ) -> Kernel:
+        tables, portable = tables or {}, portable or self.portable.kernel(operation)
         marked = render_kernel(f"targets/{template}.S.j2", self.name, operation, **context)
         marked, timing = self.instructions.reorder(marked), self.instructions.timing
         cycles = count_cycles(marked, timing, self.instructions.price)
@@ -119,11 +118,8 @@ class Assembly:
     def driver(self, graph: Graph, operations: int) -> Driver:
         return self.portable.driver(graph, operations)
 
-    def limits_passed(self, steps: StepTable, kernels: Iterable[Kernel]) -> list[str]:
-        return []
-
     def convolution(self, operation: Operation, shape: Shape, portable: Kernel) -> Kernel:
-        kernel = self.kernel(operation, shape.template, portable, shape.tables(), shape=shape)
+        kernel = self.kernel(operation, shape.template, shape.tables(), portable, shape=shape)
         steps, slicing = len(operation.steps), shape.slicing
         return replace(
             kernel,

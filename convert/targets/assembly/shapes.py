@@ -1,10 +1,10 @@
 """The shapes of a convolution's kernel, and which few of them are worth writing out."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import Field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil, inf
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,45 +19,52 @@ CODE_BYTES = 2000  # of a usual kernel, which shares the cache with a slice of i
 CALL_CYCLES = 150  # to start a kernel
 
 
-class Shape(Hashable, Protocol):
-    """One way to do a convolution: a dataclass, which is copied to give it another `slicing`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Shape:
+    """One way to do a convolution. The defaults suit one that reads its inputs where they lie."""
 
-    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
-
-    @property
-    def template(self) -> str: ...
+    slicing: Slicing = WHOLE
 
     @property
-    def scratch(self) -> int:
-        """Bytes, for one core."""
-
-    @property
-    def frame_bytes(self) -> int: ...
-
-    @property
-    def spends_ram(self) -> bool:
-        """Whether it is only for a program that has RAM to spare."""
-
-    @property
-    def sweeps(self) -> int:
-        """How many times a step goes through all of the weights."""
+    def template(self) -> str:
+        raise NotImplementedError
 
     @property
     def cost(self) -> tuple[float, int]:
         """Rough cycles for a step in one slice, and bytes of flash."""
-
-    @property
-    def slicing(self) -> Slicing: ...
+        raise NotImplementedError
 
     @property
     def whole_blocks(self) -> int:
         """The blocks of outputs that slices can share out."""
+        raise NotImplementedError
+
+    def tables(self) -> Mapping[str, np.ndarray]:
+        raise NotImplementedError
+
+    @property
+    def scratch(self) -> int:
+        """Bytes, for one core."""
+        return 0
+
+    @property
+    def frame_bytes(self) -> int:
+        return 0
+
+    @property
+    def spends_ram(self) -> bool:
+        """Whether it is only for a program that has RAM to spare."""
+        return False
+
+    @property
+    def sweeps(self) -> int:
+        """How many times a step goes through all of the weights."""
+        return 1
 
     @property
     def gather_cycles(self) -> float:
         """Of those for a step, the ones that each slice repeats."""
-
-    def tables(self) -> Mapping[str, np.ndarray]: ...
+        return 0
 
 
 class _Candidate(NamedTuple):
@@ -76,13 +83,9 @@ def shortlist(shapes: Iterable[Shape], operation: Operation, options: Options) -
     to_beat = min((each.cycles for each in chosen), default=inf)
     chosen += _best([c for c in candidates if c.shape.spends_ram and c.cycles < to_beat])
     return [
-        options.memo.get((shape, slicing), partial(_sliced, shape, slicing))
+        options.memo.get((shape, slicing), partial(replace, shape, slicing=slicing))
         for shape, slicing, *_ in chosen
     ]
-
-
-def _sliced(shape: Shape, slicing: Slicing) -> Shape:
-    return shape if slicing == WHOLE else replace(shape, slicing=slicing)
 
 
 def _best_slicing(shape: Shape, steps: int, options: Options) -> _Candidate:

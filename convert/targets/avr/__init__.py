@@ -47,7 +47,7 @@ class Avr(AvrInC):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self.name, self.memo = options.name, options.memo
+        self.memo = options.memo
         self.far = options.board is not None and options.board.processor.has(Feature.FAR_FLASH)
 
     def kernels(self, operation: Operation) -> list[Kernel]:

@@ -63,7 +63,7 @@ class ConvShape:
 
     @property
     def input_columns(self) -> int:
-        return self._column(self.columns - 1, self.layer.window.size[1] - 1) + 1
+        return self.layer.window.column(self.columns - 1, self.layer.window.size[1] - 1) + 1
 
     @cached_property
     def _registers(self) -> tuple[int, ...]:
@@ -115,7 +115,9 @@ class ConvShape:
         """Each input column that these taps read."""
         found: dict[int, list[tuple[int, int]]] = {}
         for pixel, tap in product(range(pixels), taps):
-            found.setdefault(self._column(pixel, tap), []).append((pixel, tap - taps.start))
+            found.setdefault(self.layer.window.column(pixel, tap), []).append(
+                (pixel, tap - taps.start)
+            )
         return [
             InputLoad(column, uses, tested=self.zeros > 0 and len(uses) * self.outputs > 1)
             for column, uses in sorted(found.items())
@@ -135,9 +137,6 @@ class ConvShape:
     def tests_product(self) -> bool:
         """Where no weight's byte is 0, the first product's zero flag tests the input for free."""
         return not self.signed and bool(self.layer.weights.min() > -128)
-
-    def _column(self, pixel: int, tap: int) -> int:
-        return pixel * self.layer.window.stride[1] + tap * self.layer.window.dilation[1]
 
     def registers(self, pixel: int, output: int) -> tuple[int, ...]:
         first = (output * self.pixels + pixel) * self.width
@@ -184,7 +183,7 @@ class ConvShape:
             and self.pixels <= self.columns
             and channels // self.layer.groups % self.outputs == 0
             and self.unroll <= depth < 256 * self.unroll
-            and (self.unroll - 1) * self.source.channel + self._column(self.pixels - 1, width - 1)
+            and (self.unroll - 1) * self.source.channel + window.column(self.pixels - 1, width - 1)
             <= REACH
             and height * self.layer.pool[0] < 128
             and (self.signed or correctable)
@@ -278,7 +277,7 @@ class ConvShape:
         window = self.layer.window
         return struct.pack(
             "<BBHHBBBBB",
-            2 * pooled_row * min(window.stride[0], height),
+            2 * pooled_row * self.layer.row_step,
             height,
             (self.source.origin - window.padding[1]) & 0xFFFF,
             self.source.channel & 0xFFFF,

@@ -1,12 +1,12 @@
 """Portable C as avr-gcc builds it: what it costs, and what the chip cannot do."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
 from convert.graph import Conv, Graph, Layer
 from convert.plan.backend import Driver
-from convert.plan.kernel import Kernel, Shared
+from convert.plan.kernel import Kernel
 from convert.plan.operations import Operation
 from convert.plan.steps.calls import StepTable
 from convert.program import Options
@@ -18,18 +18,16 @@ LARGEST_ARRAY = 32_767  # bytes in a C object
 NEAR_FLASH = 60_000  # of the first 64 KB, which is all that C can read
 
 
-class AvrInC:
-    planar = False
-    align = 1
+class AvrInC(Portable):
     scale_stack = FOR_8_BITS.sizes["scale"].stack
 
     def __init__(self, options: Options) -> None:
-        self.portable = Portable(options, FOR_8_BITS)
+        super().__init__(options, FOR_8_BITS)
         long_calls = options.board and options.board.processor.has(Feature.LONG_CALLS)
         self.call_bytes = 3 if long_calls else 2  # of a return address
 
     def kernels(self, operation: Operation) -> list[Kernel]:
-        return [self._on_avr(kernel, operation) for kernel in self.portable.kernels(operation)]
+        return [self._on_avr(kernel, operation) for kernel in super().kernels(operation)]
 
     def _on_avr(self, kernel: Kernel, operation: Operation) -> Kernel:
         job = operation.job
@@ -42,9 +40,6 @@ class AvrInC:
             cycles = 20 * len(operation.steps) * (operation.target or operation.sources[0]).values
         stack = kernel.stack_bytes + callee + 3 * (self.call_bytes - 2)
         return replace(kernel, stack_bytes=stack, cycles=cycles)
-
-    def shared(self, routines: Set[str]) -> Shared:
-        return self.portable.shared(routines)
 
     def driver(self, graph: Graph, operations: int) -> Driver:
         ports = len(graph.inputs + graph.outputs)

@@ -48,12 +48,9 @@ class PatchShape:
         """The register of each operand row, channel and column."""
         _, _, width, depth = self.layer.weights.shape
         across = product(range(self.layer.pool[1]), range(width))
-        columns = sorted({self._column(pixel, tap) for pixel, tap in across})
+        columns = sorted({self.layer.window.column(pixel, tap) for pixel, tap in across})
         places = product(range(len(self.layer.step_rows)), range(depth), columns)
         return {place: 2 + index for index, place in enumerate(places)}
-
-    def _column(self, pixel: int, tap: int) -> int:
-        return pixel * self.layer.window.stride[1] + tap * self.layer.window.dilation[1]
 
     @property
     def registers(self) -> list[list[int]]:
@@ -68,13 +65,13 @@ class PatchShape:
     def taps(self, output: int) -> list[Tap]:
         """The small positive weights first, while two bytes are sure to hold the sum."""
         weights = self.layer.weights[output]
-        row_step = min(self.layer.window.stride[0], len(weights))
+        row_step, column = self.layer.row_step, self.layer.window.column
         window = list(product(*map(range, self.layer.pool)))
         taps, most = [], 0
         for y, x, c in sorted(np.argwhere(weights), key=lambda at: weights[tuple(at)].view("u1")):
             weight = int(weights[y, x, c])
             most += 255 * abs(weight)
-            inputs = (self.patch[py * row_step + y, c, self._column(px, x)] for py, px in window)
+            inputs = (self.patch[py * row_step + y, c, column(px, x)] for py, px in window)
             taps.append(Tap(weight, tuple(inputs), carries=weight < 0 or most > 0xFFFF))
         return taps
 

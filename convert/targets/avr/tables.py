@@ -26,7 +26,7 @@ def scale_records(layer: Conv, width: int, excess: np.ndarray | int = 0) -> np.n
 
     The bias takes back the `excess` that the kernel's sums have.
     """
-    multipliers, shifts = np.array([(s.multiplier, s.shift) for s in layer.scales]).T
+    multipliers, shifts = layer.multipliers, layer.shifts
     quick = np.where(shifts < 0, multipliers >> 7 - np.minimum(shifts, 0), ALWAYS_EXACT)
     quick[multipliers == 0] = 0
     fields = (folded_bias(layer) - excess, width), (quick, 3), (multipliers, 4), (shifts, 1)

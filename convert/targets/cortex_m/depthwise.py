@@ -24,9 +24,6 @@ MOST_ROWS = 64  # the code for them is not a loop
 
 class DepthwiseShape(TiledShape):
     template = "cortex_m/depthwise"
-    scratch = 0
-    spends_ram = False
-    gather_cycles = 0
 
     @property
     def whole_blocks(self) -> int:

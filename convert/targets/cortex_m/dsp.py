@@ -41,11 +41,11 @@ class Dsp(Assembly):
             ):
                 fits = job.kind == "max" or 255 * prod(job.window.size) < 1 << 16
                 lanes = 4 if fits and job.output.shape[2] % 4 == 0 else 1
-                return self._only(operation, "pool", lanes=lanes)
+                return [self.kernel(operation, "cortex_m/pool", lanes=lanes)]
             case Binary() if job.is_elementwise:
-                return self._only(operation, "binary", quick=quick_sum(job))
+                return [self.kernel(operation, "cortex_m/binary", quick=quick_sum(job))]
             case Load() | Store():
-                return self._only(operation, "copy")
+                return [self.kernel(operation, "cortex_m/copy")]
         return super().kernels(operation)
 
     def shapes(self, operation: Operation, layer: Conv) -> Iterable[Shape]:
@@ -58,7 +58,3 @@ class Dsp(Assembly):
                 yield from gathered_shapes(self.core, one_product, source)
         elif scaling and layer.groups == source.channels == len(layer.weights):
             yield from depthwise_shapes(layer, source, scaling, self.dual_issue)
-
-    def _only(self, operation: Operation, template: str, **context: object) -> list[Kernel]:
-        portable = self.portable.kernel(operation)
-        return [self.kernel(operation, f"cortex_m/{template}", portable, {}, **context)]

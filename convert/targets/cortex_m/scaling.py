@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from convert.graph import Conv, Pair
-from convert.graph.ranges import accumulator_range
+from convert.graph.ranges import largest_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +30,15 @@ class DspScaling:
 
 def find_dsp_scaling(layer: Conv) -> DspScaling | None:
     """None if the sums leave no room for the two bits that a large factor needs."""
-    multipliers, shifts = np.array([(s.multiplier, s.shift) for s in layer.scales], np.int64).T
+    multipliers, shifts = layer.multipliers, layer.shifts
     large = bool((shifts[multipliers > 0] > -2).any())
     left, right = np.maximum(shifts, 0), np.maximum(-shifts, 0)
-    least, greatest = accumulator_range(layer)
-    if large and (np.maximum(-least, greatest) << left >> 29).any():
+    if large and (largest_sums(layer) >> 29).any():
         return None
     divisors = np.where(multipliers > 0, 1 << (30 if large else 32) >> right, 0)
     columns = np.stack([left, 2 * multipliers, divisors][not large :], axis=1)
     uniform = None
     if not large and (columns == columns[0]).all():
         uniform, columns = (int(columns[0, 0]), int(columns[0, 1])), columns[:, :0]
-    zero = layer.output.zero_point
-    return DspScaling(columns, uniform, large, layer.limits[0] < zero, zero + 128, layer.limits)
+    zero = layer.output.zero_point + 128
+    return DspScaling(columns, uniform, large, layer.is_signed, zero, layer.limits)

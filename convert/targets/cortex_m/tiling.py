@@ -9,7 +9,7 @@ import numpy as np
 
 from convert.graph import Conv
 from convert.plan.layout import Layout
-from convert.plan.slicing import WHOLE, Slicing
+from convert.targets.assembly.shapes import Shape
 from convert.targets.cortex_m.scaling import DspScaling
 from convert.targets.scalar.direct import chunks
 
@@ -46,19 +46,6 @@ class Tiling:
         return self.layer.pool[1] * self.layer.window.stride[1] * self.source.pixel
 
     @property
-    def corner(self) -> int:
-        return self.source.origin - self.layer.window.padding[1] * self.source.pixel
-
-    @property
-    def row_step(self) -> int:
-        """Operands from one row of the pool to the next."""
-        return min(self.layer.window.stride[0], self.height)
-
-    @property
-    def rows_read(self) -> int:
-        return (self.down - 1) * self.row_step + self.height
-
-    @property
     def places(self) -> list[tuple[int, int]]:
         """Each sum's row of the pool, and its first input's distance from the corner."""
         wide = self.layer.pool[1]
@@ -70,32 +57,27 @@ class Tiling:
         ]
 
     @property
+    def rows_read(self) -> int:
+        return (self.down - 1) * self.layer.row_step + self.height
+
+    @property
     def frame_bytes(self) -> int:
         return FRAME_BYTES + 4 * self.rows_read
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TiledShape:
+class TiledShape(Shape):
     """What convolutions and depthwise ones share."""
 
     tiling: Tiling
     scaling: DspScaling
     dual_issue: bool  # whether it is for the Cortex-M7
-    slicing: Slicing = WHOLE
 
     @property
     def parts(self) -> list[tuple[Self, int]]:
         """The whole tiles of a row and then a narrower one, each with how many there are."""
-        tiling = self.tiling
-        return [
-            (
-                self
-                if size == tiling.across
-                else replace(self, tiling=replace(tiling, across=size)),
-                n,
-            )
-            for size, n in chunks(tiling.layer.output.shape[1], tiling.across)
-        ]
+        parts = chunks(self.tiling.layer.output.shape[1], self.tiling.across)
+        return [(replace(self, tiling=replace(self.tiling, across=size)), n) for size, n in parts]
 
     @property
     def sweeps(self) -> int:
@@ -111,11 +93,8 @@ class TiledShape:
         slicing, channels = self.slicing, len(self.tiling.layer.weights)
         records = []
         for index, blocks in enumerate(slicing.ranges(channels // outputs)):
-            first, end, later = (
-                blocks.start * outputs,
-                blocks.stop * outputs,
-                slicing.count - 1 - index,
-            )
+            first, end = blocks.start * outputs, blocks.stop * outputs
+            later = slicing.count - 1 - index
             others = first + (channels - end if later else 0)
             offsets = 4 * output_words * first, 4 * output_words * end
             records.append((first, others, later, *offsets, slicing.scratch_offset(index, scratch)))

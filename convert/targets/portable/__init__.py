@@ -1,15 +1,14 @@
 """Kernels in C99, for any processor. They take any layout, so other targets can fall back."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import replace
 from functools import partial
 
 from convert.graph import Conv, Graph
-from convert.plan.backend import Driver
+from convert.plan.backend import Backend, Driver
 from convert.plan.kernel import Kernel, LazyText, Shared
 from convert.plan.operations import Operation
 from convert.plan.slicing import WHOLE, Slicing
-from convert.plan.steps.calls import StepTable
 from convert.program import Options
 from convert.targets.portable.costs import FOR_32_BITS, Tuning
 from convert.targets.portable.cycles import estimate, price
@@ -24,10 +23,7 @@ SLICE_CODE = 64  # bytes, to find the outputs of a slice
 UNPACK_CODE = 4  # bytes more for each product, where weights have four bits
 
 
-class Portable:
-    planar = False
-    align = 1
-
+class Portable(Backend):
     def __init__(self, options: Options, tuning: Tuning = FOR_32_BITS) -> None:
         self.name, self.tuning, self.cores = options.name, tuning, options.cores_used
         board = options.board if tuning is FOR_32_BITS else None
@@ -83,9 +79,6 @@ class Portable:
         if self.timing in (LX6, LX7):  # literals for each call, and room for its register window
             code, stack = code + 8 * operations, stack + 160
         return Driver(code, stack, word_cycles)
-
-    def limits_passed(self, steps: StepTable, kernels: Iterable[Kernel]) -> list[str]:
-        return []
 
 
 TARGET = Target(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from convert.graph import Conv, Pool
-from convert.graph.ranges import accumulator_range, may_wrap
+from convert.graph.ranges import largest_sums, may_wrap
 from convert.plan.layout import Layout
 from convert.targets.portable.costs import Tuning
 from convert.targets.portable.recipe import NARROW, SCALES, Recipe
@@ -33,7 +33,7 @@ def conv_recipe(layer: Conv, source: Layout, tuning: Tuning) -> Recipe:
         "pixels": pixels,
         "unroll": tuning.unroll,
         "per_byte": 2 if tuning.four_bit else 1,
-        "clamps_early": layer.limits[0] >= layer.output.zero_point and not may_wrap(layer),
+        "clamps_early": not (layer.is_signed or may_wrap(layer)),
         "scaler": scaler,
     }
     return Recipe(
@@ -65,9 +65,8 @@ def whole_blocks(layer: Conv, tuning: Tuning) -> int:
 
 
 def _only_shrinks(layer: Conv) -> bool:
-    least, greatest = accumulator_range(layer)
-    shifts_fit = all(-29 <= scale.shift <= -1 for scale in layer.scales)
-    return shifts_fit and int(np.maximum(-least, greatest).max()) < 1 << 29
+    shifts_fit = layer.shifts.min() >= -29 and not layer.has_large_factors
+    return shifts_fit and largest_sums(layer).max() < 1 << 29
 
 
 def _pixels(layer: Conv, tuning: Tuning) -> int:

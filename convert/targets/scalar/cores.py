@@ -53,13 +53,8 @@ class Core(InstructionSet):
     has_mla: bool = False
     pairs: bool = False  # whether smlad takes two halfwords at a time
 
-    @property
-    def frame(self) -> Mapping[str, str]:
-        return FRAME
-
-    @property
-    def slice_fields(self) -> Sequence[str]:
-        return SLICE_FIELDS
+    frame = FRAME
+    slice_fields = SLICE_FIELDS
 
     @property
     def free(self) -> int:

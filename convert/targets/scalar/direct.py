@@ -18,7 +18,7 @@ import numpy as np
 
 from convert.graph import Conv
 from convert.plan.layout import Layout
-from convert.plan.slicing import WHOLE, Slicing
+from convert.targets.assembly.shapes import Shape
 from convert.targets.scalar.cores import FRAME_BYTES, Core
 from convert.targets.scalar.scaling import Scaling
 
@@ -41,7 +41,7 @@ def chunks(total: int, size: int) -> list[Chunk]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Tiled:
+class Tiled(Shape):
     """What the kernels here share: blocks of outputs, and tiles of pixels."""
 
     core: Core
@@ -49,7 +49,6 @@ class Tiled:
     source: Layout
     pixels: int  # in a tile
     outputs: int  # in a block
-    slicing: Slicing = WHOLE
 
     kept: ClassVar[tuple[str, ...]] = ()  # its own variables on the stack
 
@@ -70,10 +69,6 @@ class Tiled:
         return chunks(self.layer.output.shape[1], self.pixels)
 
     @property
-    def corner(self) -> int:
-        return self.source.origin - self.layer.window.padding[1] * self.source.pixel
-
-    @property
     def stride(self) -> int:
         """Bytes of input from one window to the next."""
         return self.layer.window.stride[1] * self.source.pixel
@@ -84,11 +79,6 @@ class Tiled:
         return self.layer.pool[1] * self.stride
 
     @property
-    def row_step(self) -> int:
-        """Operands from one row of the pool to the next."""
-        return min(self.layer.window.stride[0], self.layer.window.size[0])
-
-    @property
     def passes(self) -> int:
         return self.layer.pool[0] * self.layer.pool[1]
 
@@ -97,25 +87,13 @@ class Tiled:
         return FRAME_BYTES + (4 * self.pixels * self.outputs if self.passes > 1 else 0)
 
     @property
-    def scratch(self) -> int:
-        return 0
-
-    @property
     def spends_ram(self) -> bool:
         return self.scratch > 0
-
-    @property
-    def sweeps(self) -> int:
-        return 1
 
     @property
     def whole_blocks(self) -> int:
         """A dense layer waits for its weights, and gains nothing by slices."""
         return 1 if self.layer.is_dense else len(self.layer.weights) // self.outputs
-
-    @property
-    def gather_cycles(self) -> float:
-        return 0
 
     def block_bytes(self, outputs: int) -> int:
         """Of the table."""

@@ -13,21 +13,18 @@ saturate lie from 0 to `limit`. Then `sum * factor` is the byte in 8.24, too hig
 A factor of a half or more has no right shift. The sum is first shifted left, and is rounded once.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from math import ceil, floor
 
 import numpy as np
 
 from convert.graph import Conv, Scale
-from convert.graph.fixed_point import multiply_and_shift
-from convert.graph.ranges import accumulator_range, may_wrap
+from convert.graph.ranges import fold_constant_outputs, largest_sums, may_wrap
 from convert.targets.weights import folded_bias
 
 LARGEST_SHIFT = 21  # so that the sums which do not saturate span under 2^31
 SUM_BITS = 28  # Winograd's sums come out eight times too large
-QUARTER = Scale(1 << 30, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +33,6 @@ class Scaling:
     bias: np.ndarray  # with the input's zero point in it, and any base
     records: np.ndarray  # [output, word]: only one, if all are the same
     slow: float = 0  # the share of sums that need the exact arithmetic
-
-    @property
-    def signed(self) -> bool:
-        """Whether a negative sum can matter."""
-        return self.layer.limits[0] < self.layer.output.zero_point
-
-    @cached_property
-    def has_large_factors(self) -> bool:
-        return any(scale.shift >= 0 for scale in self.layer.scales)
 
     @property
     def limits(self) -> tuple[int, int]:
@@ -57,42 +45,26 @@ class Scaling:
         return 4 * self.records.shape[1] if len(self.records) > 1 else 0
 
 
-def find_scaling(layer: Conv, long_products: bool) -> Scaling | None:
-    """None for the very least factors, and for sums that need 29 bits."""
+def for_one_product(layer: Conv) -> Conv | None:
+    """With its constant outputs folded. None for the very least factors, and sums of 29 bits."""
     if may_wrap(layer):
         return None
-    layer = without_constants(layer)
-    least, greatest = accumulator_range(layer)
-    shifts = np.array([scale.shift for scale in layer.scales])
-    if (np.maximum(-least, greatest) << shifts.clip(min=0) >> SUM_BITS).any():
-        return None
-    if shifts.min() < -LARGEST_SHIFT:
+    layer, _ = fold_constant_outputs(layer, bits=2)
+    too_wide = (largest_sums(layer) >> SUM_BITS).any()
+    return None if too_wide or layer.shifts.min() < -LARGEST_SHIFT else layer
+
+
+def find_scaling(given: Conv, long_products: bool) -> Scaling | None:
+    if not (layer := for_one_product(given)):
         return None
     zero, bias, slow = layer.output.zero_point + 128, folded_bias(layer), 0.0
     if long_products:
         records = np.array([_long_record(scale, zero) for scale in layer.scales])
     else:
-        signed = layer.limits[0] < layer.output.zero_point
-        records = np.array([_short_record(scale, zero, signed) for scale in layer.scales])
+        records = np.array([_short_record(scale, zero, layer.is_signed) for scale in layer.scales])
         bias, slow = bias - records[:, -1], float(records[:, 2].mean() / 2**32)
     same = (records == records[0]).all()
     return Scaling(layer, bias, (records[:1] if same else records).astype(np.uint32), slow)
-
-
-def without_constants(layer: Conv) -> Conv:
-    """Pruning leaves outputs with vanishing factors and vast biases, which give one byte."""
-    multipliers, shifts = np.array([(s.multiplier, s.shift) for s in layer.scales]).T
-    room = np.subtract(layer.limits, layer.output.zero_point)
-    least, greatest = (
-        multiply_and_shift(end, multipliers, shifts).clip(*room) for end in accumulator_range(layer)
-    )
-    constant = least == greatest
-    return replace(
-        layer,
-        weights=np.where(constant[:, None, None, None], np.int8(0), layer.weights),
-        bias=np.where(constant, 4 * least, layer.bias),
-        scales=tuple(QUARTER if c else s for c, s in zip(constant, layer.scales, strict=True)),
-    )
 
 
 def _long_record(scale: Scale, zero: int) -> tuple[int, int, int]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from convert.graph import Binary
-from convert.graph.fixed_point import apply_scale
-from convert.graph.layers.elementwise import ADD_HEADROOM
+from convert.targets.quick_sum import every_sum
 from convert.targets.xtensa.by_lane import DIGIT, DIGIT_BITS, LANES
 
 WORD_DROPPED = 9  # bits that the upper word of a product loses, when a byte is moved to the top
@@ -46,11 +45,7 @@ def _prove(layer: Binary, factor_bits: int, dropped: int) -> Addition | None:
     """None if no offset gives every exact result, as where ties are rounded away from zero."""
     if layer.operand_scales is None or not layer.is_elementwise:
         return None
-    values, signs = np.arange(256), (1, -1 if layer.kind == "sub" else 1)
-    terms, reals = [], []
-    for sign, operand, scale in zip(signs, layer.operands, layer.operand_scales, strict=True):
-        terms.append(sign * apply_scale(values - 128 - operand.zero_point << ADD_HEADROOM, scale))
-        reals.append(sign * scale.real * layer.scale.real * 2**ADD_HEADROOM)
+    (reals, exact), values = every_sum(layer), np.arange(256)
     largest = max(*map(abs, reals), 1)
     if largest >= LARGEST_FACTOR:
         return None
@@ -58,9 +53,7 @@ def _prove(layer: Binary, factor_bits: int, dropped: int) -> Addition | None:
     first, second = (round(real * 2**fraction_bits) for real in reals)
     products = np.add.outer(values * first >> dropped, values * second >> dropped)
 
-    least, greatest = layer.limits
-    exact = apply_scale(np.add.outer(*terms), layer.scale) + layer.output.zero_point
-    exact, shift = exact.clip(least, greatest), fraction_bits - dropped
+    (least, greatest), shift = layer.limits, fraction_bits - dropped
     # Each result bounds the offset from below and from above, unless the clamp hides the error.
     bounds = (exact << shift) - products
     above, below = bounds[exact > least], bounds[exact < greatest] + (1 << shift)

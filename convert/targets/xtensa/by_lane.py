@@ -39,9 +39,7 @@ class ByLane(XtensaShape):
     @property
     def is_possible(self) -> bool:
         products = self.passes * self.layer.weights[0].size
-        fits = (
-            self.scaling.shifts.min() >= LEAST_SHIFT and self.scaling.shifts.max() <= LARGEST_SHIFT
-        )
+        fits = -self.layer.shifts.max() >= LEAST_SHIFT and -self.layer.shifts.min() <= LARGEST_SHIFT
         return bool(fits) and products <= MOST_PRODUCTS and not self.layer.accumulates
 
     @property
@@ -51,7 +49,7 @@ class ByLane(XtensaShape):
 
     @property
     def block_bytes(self) -> int:
-        vectors = self.layer.weights[0].size + 6 + self.scaling.signed + bool(self.zero)
+        vectors = self.layer.weights[0].size + 6 + self.layer.is_signed + bool(self.zero)
         return VECTOR_BYTES * vectors
 
     def cost_with(self, gathering: float, product_cycles: float) -> tuple[float, int]:
@@ -64,14 +62,13 @@ class ByLane(XtensaShape):
     def tables(self) -> dict[str, np.ndarray]:
         """Three vectors for the whole layer. Then each block's, in the order of their use."""
         # A sum is shifted to the left, as a large factor needs, by shifting its weights.
-        left, right = (-self.scaling.shifts).clip(min=0), self.scaling.shifts.clip(min=0)
-        multipliers = np.array([scale.multiplier for scale in self.layer.scales])
-        bias, factor = self.scaling.bias << left, multipliers << LARGEST_SHIFT - right
+        left, right = self.layer.shifts.clip(min=0), (-self.layer.shifts).clip(min=0)
+        bias, factor = self.scaling.bias << left, self.layer.multipliers << LARGEST_SHIFT - right
         first_rounding = (right > 0) << LARGEST_SHIFT - right
         vectors = [bias & DIGIT, *self.weights.T << left, bias >> DIGIT_BITS]
         vectors += [factor >> place * DIGIT_BITS & DIGIT for place in range(3)]
         vectors.append(first_rounding + (1 << DIGIT_BITS - 1))
-        if self.scaling.signed:  # a negative sum is rounded away from zero
+        if self.layer.is_signed:  # a negative sum is rounded away from zero
             vectors.append(2 * first_rounding)
         if self.zero:
             vectors.append(np.full(self.outputs, self.zero))
@@ -132,7 +129,6 @@ class LaneDepthwise(ByLane):
     source: Layout
 
     depthwise = True
-    gather_cycles = 0
 
     @cached_property
     def gather(self) -> Gather:

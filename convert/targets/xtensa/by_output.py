@@ -9,7 +9,7 @@ import numpy as np
 
 from convert.graph import Conv
 from convert.plan.layout import Layout
-from convert.plan.slicing import WHOLE, Slicing
+from convert.targets.assembly.shapes import Shape
 from convert.targets.xtensa.gather import Gather
 from convert.targets.xtensa.scaling import BYTE_GAIN, LEAST_GAIN, XtensaScaling
 
@@ -18,20 +18,13 @@ VECTOR_REGISTERS = 6  # for weights, beside two for inputs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class XtensaShape:
+class XtensaShape(Shape):
     """Its assembly takes the operands, its scratch space, a first channel and how many to do."""
 
     scaling: XtensaScaling
-    slicing: Slicing = WHOLE
 
     unit: ClassVar[str] = "mac16"  # or "pie": the end of its function's name
     block: ClassVar[int] = 1  # output channels that it does at once
-    frame_bytes: ClassVar[int] = 0
-    spends_ram: ClassVar[bool] = False
-
-    @property
-    def sweeps(self) -> int:
-        return 1
 
     @property
     def layer(self) -> Conv:
@@ -197,8 +190,6 @@ class Mac16Depthwise(XtensaShape):
 
     template = "xtensa/depthwise"
     gain = LEAST_GAIN
-    scratch = 0
-    gather_cycles = 0
 
     @property
     def words(self) -> int:

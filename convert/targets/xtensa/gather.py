@@ -62,11 +62,6 @@ class Gather:
         return across if self.whole_windows else (across - 1) * self.pitch + self.span
 
     @property
-    def corner(self) -> int:
-        """Where the first column starts in a row."""
-        return self.source.origin - self.layer.window.padding[1] * self.source.pixel
-
-    @property
     def source_step(self) -> int:
         """Bytes of a row from one column to the next."""
         return self.source.pixel * (self.layer.window.stride[1] if self.whole_windows else 1)
@@ -87,8 +82,7 @@ class Gather:
     @property
     def first_slots(self) -> list[int]:
         """For each row of the pool, the operand that holds its first row of input."""
-        step = min(self.layer.window.stride[0], self.layer.window.size[0])
-        return [down * step for down in range(self.layer.pool[0])]
+        return [down * self.layer.row_step for down in range(self.layer.pool[0])]
 
     @cached_property
     def windows(self) -> list[int]:

@@ -13,12 +13,12 @@ from convert.plan.operations import Fill, Load, Operation
 from convert.program import Options
 from convert.targets.assembly import Assembly, InstructionSet, Shape
 from convert.targets.render import render_kernel
-from convert.targets.scalar.scaling import LARGEST_SHIFT
+from convert.targets.scalar.scaling import LARGEST_SHIFT, for_one_product
 from convert.targets.xtensa.addition import in_words
 from convert.targets.xtensa.by_output import Mac16Conv, Mac16Depthwise, XtensaShape
 from convert.targets.xtensa.gather import gathers, round_up
 from convert.targets.xtensa.processors import ESP32
-from convert.targets.xtensa.scaling import LEAST_GAIN, XtensaScaling, factors, find_scaling
+from convert.targets.xtensa.scaling import LEAST_GAIN, XtensaScaling, factors
 
 MOST_DEPTHWISE_PRODUCTS = 256  # for an output value; they are not a loop
 MOST_GROUPS = 8  # that are worth doing as one, with zeros for the weights between them
@@ -32,40 +32,36 @@ class Mac16(Assembly):
         super().__init__(options, instructions)
 
     def kernels(self, operation: Operation) -> list[Kernel]:
-        def in_assembly(template: str, **context: object) -> Kernel:
-            portable = self.portable.kernel(operation)
-            return self.kernel(operation, f"xtensa/{template}", portable, {}, **context)
 
         match job := operation.job:
             case Fill():
-                return [in_assembly("fill")]
+                return [self.kernel(operation, "xtensa/fill")]
             case Load():
-                return [in_assembly("load")]
+                return [self.kernel(operation, "xtensa/load")]
             case Reshape():
-                return [in_assembly("reshape")]
+                return [self.kernel(operation, "xtensa/reshape")]
             case Pool() if _is_plain_mean(job):
-                scaled = factors(
-                    [job.scale] if job.scale else [Scale(0, 0)], job.output.zero_point, LEAST_GAIN
-                )
-                return [in_assembly("mean", factors=np.concatenate(scaled))]
+                scaled = factors([job.scale or Scale(0, 0)], job.output.zero_point, LEAST_GAIN)
+                return [self.kernel(operation, "xtensa/mean", factors=np.concatenate(scaled))]
             case Binary() if addition := in_words(job):
-                return self.additions(operation, job, in_assembly("add", addition=addition))
+                scalar = self.kernel(operation, "xtensa/add", addition=addition)
+                return self.additions(operation, job, scalar)
         return super().kernels(operation)
 
     def additions(self, operation: Operation, layer: Binary, scalar: Kernel) -> list[Kernel]:
         return [self.with_caller(scalar, operation)]
 
     def shapes(self, operation: Operation, layer: Conv) -> Iterator[Shape]:
-        source, scaling = operation.sources[0], find_scaling(layer)
-        if scaling is None:
+        source, folded = operation.sources[0], for_one_product(layer)
+        if folded is None:
             return
         if 1 < layer.groups == source.channels == len(layer.weights):
             if layer.taps <= MOST_DEPTHWISE_PRODUCTS:
-                yield from self.depthwise_shapes(scaling, source)
+                yield from self.depthwise_shapes(XtensaScaling(folded), source)
         elif layer.groups <= MOST_GROUPS:
-            as_one = _ungrouped(scaling.layer)
+            as_one = _ungrouped(folded)
             if as_one.accumulates == operation.accumulates:
-                yield from self.conv_shapes(replace(scaling, layer=as_one), source)
+                yield from self.conv_shapes(XtensaScaling(as_one), source)
 
     def depthwise_shapes(self, scaling: XtensaScaling, source: Layout) -> Iterator[Shape]:
         yield Mac16Depthwise(scaling=scaling, source=source)

@@ -64,16 +64,13 @@ class Pie(Mac16):
             marked = render_kernel(template, self.name, operation, shape=fallback, tables=tables)
             return f"#if ASSEMBLY\n{without_marks(marked)}#endif\n"
 
+        path = f"targets/{fallback.template}.S.j2"
+        size = code_bytes(render_kernel(path, self.name, operation, shape=fallback)) + self.align
         spare = Kernel(
             assembly=LazyText(write),
             tables=tables,
             scratch=fallback.scratch,
-            code_bytes=code_bytes(
-                render_kernel(
-                    f"targets/{fallback.template}.S.j2", self.name, operation, shape=fallback
-                )
-            )
-            + self.align,
+            code_bytes=size,
             stack_bytes=0,
         )
         return self._tested(kernel, spare, test, shape.edges)
@@ -84,8 +81,8 @@ class Pie(Mac16):
         ends = [end for each in (*layouts, operation.target) for end in (each.origin, each.values)]
         if any(end % LANES for end in ends) or not (addition := in_lanes(layer)):
             return offers
-        portable, tables = self.portable.kernel(operation), {"lanes": addition.lanes(layer)}
-        kernel = self.kernel(operation, "xtensa/add_lanes", portable, tables, addition=addition)
+        tables = {"lanes": addition.lanes(layer)}
+        kernel = self.kernel(operation, "xtensa/add_lanes", tables, addition=addition)
         return [self._tested(kernel, scalar, SelfTest(operation, layer, 0)), *offers]
 
     def _tested(

@@ -12,8 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from convert.graph import Conv, Scale
-from convert.graph.ranges import accumulator_range, may_wrap
-from convert.targets.scalar.scaling import LARGEST_SHIFT, SUM_BITS, without_constants
+from convert.graph.ranges import largest_sums
 from convert.targets.weights import folded_bias
 
 LEAST_GAIN = 2
@@ -24,35 +23,23 @@ LARGEST_SHIFT_AT_BYTE_GAIN = 15
 @dataclass(frozen=True, eq=False)
 class XtensaScaling:
     layer: Conv  # as given, but that an output which never changes has no weights
-    largest_sum: int  # in size, after any shift to the left
 
     @cached_property
     def bias(self) -> np.ndarray:
         """For inputs as they are stored."""
         return folded_bias(self.layer)
 
-    @cached_property
-    def shifts(self) -> np.ndarray:
-        """To the right."""
-        return np.array([-scale.shift for scale in self.layer.scales])
-
-    @property
-    def signed(self) -> bool:
-        """Whether a negative sum can matter."""
-        return self.layer.limits[0] < self.layer.output.zero_point
-
-    @cached_property
-    def has_large_factors(self) -> bool:
-        return bool(self.shifts.min() < 1)
-
     @property
     def record_bytes(self) -> int:
-        return 24 if self.has_large_factors else 16
+        return 24 if self.layer.has_large_factors else 16
 
     @cached_property
     def takes_byte_gain(self) -> bool:
-        usual = not self.has_large_factors and self.shifts.max() <= LARGEST_SHIFT_AT_BYTE_GAIN
-        return bool(usual and self.largest_sum < 1 << 31 - BYTE_GAIN)
+        usual = (
+            not self.layer.has_large_factors
+            and self.layer.shifts.min() >= -LARGEST_SHIFT_AT_BYTE_GAIN
+        )
+        return bool(usual and largest_sums(self.layer).max() < 1 << 31 - BYTE_GAIN)
 
     def records(self, bias: np.ndarray, gain: int) -> np.ndarray:
         """For each output, its bias and its factors.
@@ -61,8 +48,8 @@ class XtensaScaling:
         negative sum is rounded away from zero.
         """
         words = [bias << gain, *factors(self.layer.scales, self.layer.output.zero_point, gain)]
-        if self.has_large_factors:
-            words += [1 << (-self.shifts).clip(min=0), (self.shifts > 0) << 31]
+        if self.layer.has_large_factors:
+            words += [1 << self.layer.shifts.clip(min=0), (self.layer.shifts < 0) << 31]
         return np.stack(words, axis=1).astype("<i4")
 
 
@@ -72,16 +59,3 @@ def factors(scales: Sequence[Scale], zero_point: int, gain: int) -> list[np.ndar
     half = 1 << gain - 2
     rounding = half * (shifts > 0) + ((2 * zero_point + 1) * half << shifts)
     return [multipliers, rounding, gain - 1 + shifts]
-
-
-def find_scaling(layer: Conv) -> XtensaScaling | None:
-    """None for the very least factors, and for sums that need 29 bits."""
-    if may_wrap(layer):
-        return None
-    layer = without_constants(layer)
-    least, greatest = accumulator_range(layer)
-    shifts = np.array([scale.shift for scale in layer.scales])
-    largest_sum = int((np.maximum(-least, greatest) << shifts.clip(min=0)).max())
-    if largest_sum >> SUM_BITS or shifts.min() < -LARGEST_SHIFT:
-        return None
-    return XtensaScaling(layer, largest_sum)

@@ -68,7 +68,7 @@ class SelfTest:
             starts = (ROW_STEP * row + source.origin for row, source in enumerate(sources))
             outputs = layer.compute([values[start:][: sources[0].values] for start in starts])
         else:
-            corner = sources[0].origin - layer.window.padding[1] * sources[0].pixel
+            corner = sources[0].corner(layer.window)
             picked = np.add.outer(ROW_STEP * np.arange(self.rows), range(corner, sources[0].size))
             rows = values[picked].reshape(self.rows, -1, sources[0].channels)
             if layer.accumulates:
@@ -96,7 +96,7 @@ def _first_sums(layer: Conv, row: np.ndarray) -> np.ndarray:
 def _one_step(layer: Conv, rows: np.ndarray) -> np.ndarray:
     """`rows` start at the first window's corner, and are only those that the windows read."""
     window, (height, width, channels) = layer.window, rows.shape
-    stride = min(window.stride[0], window.size[0]), window.stride[1]
+    stride = layer.row_step, window.stride[1]
     step = replace(
         layer,
         inputs=(replace(layer.inputs[0], shape=(height, width, channels)),),

@@ -15,8 +15,8 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import with_finder
 from kibinet.preprocess import Preprocess
 from tests.support.frames import as_rgb, picture_model, random_frame
-from tests.support.native import run_native
 from tests.support.models.toy_models import colour_detector
+from tests.support.native import run_native
 
 MAIN = """
 #include <stdio.h>

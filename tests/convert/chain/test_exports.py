@@ -27,9 +27,9 @@ from kibinet.model.linear import Linear, scaled
 from kibinet.preprocess import Preprocess, preprocess
 from kibinet.system.files import write_files
 from tests.support.frames import SPY, picture_model, random_frame, run_here
+from tests.support.models.toy_models import red_finder, save_with_finder
 from tests.support.native import run_native
 from tests.support.shared import shared
-from tests.support.models.toy_models import red_finder, save_with_finder
 
 SOFT = Preprocess(34, 34, "grey", "height", contrast="soft", local_sigma=2, integer=True)
 COLOUR = Preprocess(24, 32, "rgb", "pad", contrast="signed", integer=True)

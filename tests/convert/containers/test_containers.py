@@ -24,8 +24,8 @@ from kibinet.model.overrides import Overrides
 from kibinet.preprocess import Preprocess
 from tests.support.models.floats import float_chain, int8_outputs
 from tests.support.models.mutations import damage_bytes, damage_fields
-from tests.support.shared import shared
 from tests.support.models.tflite import Writer
+from tests.support.shared import shared
 
 
 def classifier(scale=1 / 255, zero_point=-128, classes=3, last="SOFTMAX"):

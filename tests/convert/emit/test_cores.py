@@ -10,8 +10,8 @@ from convert.program import Options
 from convert.read import read_graph
 from kibinet.hardware.boards import BOARDS
 from kibinet.system.files import write_files
-from tests.support.native import cases
 from tests.support.models.networks import Network
+from tests.support.native import cases
 
 MAIN = """
 #include <stdio.h>

@@ -10,10 +10,10 @@ from convert.read import read_graph
 from kibinet.errors import KibinetError
 from kibinet.heads import Values
 from kibinet.model.card import Card
-from tests.support.models.graphs import random_model
 from tests.support.micro import Micro
-from tests.support.native import cases, run_native
+from tests.support.models.graphs import random_model
 from tests.support.models.networks import Network
+from tests.support.native import cases, run_native
 
 INCLUDES = '#include <stdio.h>\n#include "model.h"\n'
 C_TYPES = {"int8": "int8_t", "uint8": "uint8_t", "float32": "float"}

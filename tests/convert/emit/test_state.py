@@ -17,10 +17,10 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import Model, load_model
 from tests.support.everywhere import RUNNERS, assert_exact_on
 from tests.support.micro import Micro, sample_inputs
-from tests.support.native import cases, joined, run_native
 from tests.support.models.recurrent import lstm_model, streaming_model, unrolled_model
-from tests.support.shared import shared
 from tests.support.models.tflite import pack
+from tests.support.native import cases, joined, run_native
+from tests.support.shared import shared
 
 STEPS, RESET_AT = 200, 120
 REAL = (

@@ -20,11 +20,11 @@ from kibinet.heads import Values
 from kibinet.model.card import Card
 from kibinet.model.file import load_model
 from tests.support.boards.arduino import STRICT, build_sketch, tool
-from tests.support.native import STREAM, cases
 from tests.support.boards.pio import install_platform, pio
-from tests.support.shared import BENCH
 from tests.support.models.toy_models import mixing_model
 from tests.support.models.zoo import zoo_path
+from tests.support.native import STREAM, cases
+from tests.support.shared import BENCH
 
 ARM = "arm-none-eabi-gcc -mthumb --specs=nosys.specs -Wl,--no-warn-rwx-segments,--gc-sections"
 LABEL = 'Größe "%d" */'

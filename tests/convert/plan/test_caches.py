@@ -11,8 +11,8 @@ from convert.program import Options
 from convert.read import read_graph
 from convert.targets import best_target
 from kibinet.hardware.boards import BOARDS
-from tests.support.native import cases
 from tests.support.models.networks import Network
+from tests.support.native import cases
 
 PICO = BOARDS["pico"]
 SMALL_CACHE = replace(PICO, flash_cache=replace(PICO.flash_cache, size=8192))

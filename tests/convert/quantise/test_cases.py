@@ -13,8 +13,8 @@ from convert.read import read_graph
 from kibinet.errors import KibinetError
 from kibinet.model.overrides import Overrides
 from tests.support.everywhere import RUNNERS, assert_exact_on
-from tests.support.models.floats import float_outputs, int8_outputs
 from tests.support.micro import Micro, sample_inputs
+from tests.support.models.floats import float_outputs, int8_outputs
 from tests.support.models.zoo import zoo_model
 
 keras = pytest.importorskip("keras")

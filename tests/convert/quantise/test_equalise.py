@@ -12,9 +12,9 @@ from convert.quantise.int8.elementwise import without_flat_ends
 from convert.quantise.int8.equalise import STRENGTHS, equalise
 from convert.read import read_graph, read_source
 from kibinet.model.file import Model
+from tests.support.micro import Micro, sample_inputs
 from tests.support.models.floats import float_chain, int8_outputs
 from tests.support.models.graphs import random_model
-from tests.support.micro import Micro, sample_inputs
 
 SIZES = np.array([200, 1, 1, 0.5, 1, 2])  # of the channels
 PICTURES = np.random.default_rng(0).uniform(-1, 1, (96, 6, 6, 3)).astype(np.float32)

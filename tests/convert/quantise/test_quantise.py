@@ -21,9 +21,9 @@ from kibinet.model.file import Model
 from kibinet.model.litert import LiteRT
 from kibinet.preprocess import Preprocess
 from kibinet.system.isolated import call_isolated
+from tests.support.micro import Micro, sample_inputs
 from tests.support.models.floats import float_chain, float_outputs, int8_outputs
 from tests.support.models.graphs import STEPS, random_model
-from tests.support.micro import Micro, sample_inputs
 from tests.support.models.tflite import Writer
 from tests.support.models.zoo import FLOAT, zoo_model
 

@@ -12,8 +12,8 @@ from kibinet.errors import KibinetError
 from kibinet.model.linear import Linear, parse_linears
 from kibinet.model.overrides import PIXEL_RANGES, Overrides
 from tests.support.models.floats import float_chain, float_outputs, int8_outputs, run_float
-from tests.support.shared import shared
 from tests.support.models.tflite import Writer
+from tests.support.shared import shared
 
 SHADES = {"dark": 30, "grey": 128, "light": 220}
 

@@ -12,8 +12,8 @@ from convert.read import read_graph
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES
 from tests.support.everywhere import RUNNERS, assert_exact_on
-from tests.support.models.floats import float_outputs, int8_outputs, run_float
 from tests.support.micro import Micro, sample_inputs
+from tests.support.models.floats import float_outputs, int8_outputs, run_float
 
 keras = pytest.importorskip("keras")
 layers = keras.layers

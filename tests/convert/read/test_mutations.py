@@ -17,8 +17,8 @@ from kibinet.heads import Classes
 from kibinet.model.card import Card
 from kibinet.model.file import Model
 from kibinet.preprocess import Preprocess
-from tests.support.models.graphs import random_model
 from tests.support.micro import sample_inputs
+from tests.support.models.graphs import random_model
 from tests.support.models.mutations import damage_bytes, damage_fields
 from tests.support.models.recurrent import lstm_model, streaming_model, unrolled_model
 from tests.support.models.zoo import zoo_model

@@ -12,6 +12,7 @@ from convert.graph.fixed_point import apply_scale, to_scale
 from convert.read import read_graph, read_lowered, read_source
 from convert.read.supported import SUPPORTED
 from kibinet.model.file import Model
+from tests.support.micro import Micro, has_micro, litert_reference, sample_inputs
 from tests.support.models.graphs import (
     ACTIVATIONS,
     Maker,
@@ -19,7 +20,6 @@ from tests.support.models.graphs import (
     random_dense_model,
     random_model,
 )
-from tests.support.micro import Micro, has_micro, litert_reference, sample_inputs
 from tests.support.models.recurrent import looped_model, lstm_model, streaming_model
 from tests.support.models.tflite import Writer, pack
 from tests.support.models.zoo import COMPILED, zoo_model

@@ -14,9 +14,9 @@ from kibinet.model.card import Card
 from kibinet.model.file import Model, load_model
 from kibinet.preprocess import Preprocess
 from tests.support.models.graphs import random_model
-from tests.support.shared import shared
 from tests.support.models.tflite import Writer
 from tests.support.models.zoo import COMPILED, FLOAT, REFUSED, STATEFUL, zoo_model
+from tests.support.shared import shared
 
 PAGE = Path(__file__).parents[3] / "docs" / "operators.md"
 

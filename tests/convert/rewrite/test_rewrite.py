@@ -6,8 +6,8 @@ import pytest
 from convert.graph import reference
 from convert.read import read_graph
 from convert.rewrite import rewrite
-from tests.support.models.graphs import random_model
 from tests.support.micro import sample_inputs
+from tests.support.models.graphs import random_model
 from tests.support.models.networks import Network
 from tests.support.models.zoo import zoo_model
 

@@ -16,12 +16,12 @@ from convert.read import read_graph
 from convert.targets.avr import Avr
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
-from tests.support.models.graphs import random_dense_model, random_model
 from tests.support.micro import Micro, sample_inputs
-from tests.support.native import cases, joined, run_native
+from tests.support.models.graphs import random_dense_model, random_model
 from tests.support.models.networks import Network
-from tests.support.shared import BENCH
 from tests.support.models.zoo import COMPILED, zoo_model
+from tests.support.native import cases, joined, run_native
+from tests.support.shared import BENCH
 
 UNO, MEGA, MIGHTY = BOARDS["uno"], BOARDS["mega2560"], BOARDS["atmega1284p"]
 HARNESS_FLASH = {"atmega328p": 260, "atmega1284p": 300, "atmega2560": 400}  # vectors and main

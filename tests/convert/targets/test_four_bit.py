@@ -15,8 +15,8 @@ from kibinet.hardware.boards import BOARDS
 from tests.convert.targets.test_avr import MIGHTY, UNO, run_exactly
 from tests.support.everywhere import assert_exact_on
 from tests.support.micro import sample_inputs
-from tests.support.native import cases
 from tests.support.models.networks import Network
+from tests.support.native import cases
 
 
 def trained(rng, *shape):

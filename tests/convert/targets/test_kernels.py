@@ -20,11 +20,11 @@ from convert.targets.cortex_m.dsp import Dsp
 from convert.targets.scalar import Scalar
 from kibinet.hardware.boards import BOARDS
 from kibinet.system.files import write_files
-from tests.support.models.graphs import random_model
 from tests.support.micro import Micro, sample_inputs
-from tests.support.native import cases, joined
+from tests.support.models.graphs import random_model
 from tests.support.models.networks import Network
 from tests.support.models.zoo import COMPILED, zoo_model
+from tests.support.native import cases, joined
 
 M4, M3, M0, RV32, M7 = CORES = [
     BOARDS[name] for name in ("mps2-an386", "blue-pill", "pico", "esp32-c3", "teensy41")

@@ -11,8 +11,8 @@ from convert.read import read_graph
 from kibinet.model.file import load_model
 from tests.support.everywhere import RUNNERS, assert_exact_on
 from tests.support.models.graphs import Maker, random_model
-from tests.support.native import cases
 from tests.support.models.networks import Network
+from tests.support.native import cases
 from tests.support.shared import shared
 
 EXPORTED = sorted(Path(__file__).with_name("exported").glob("*.tflite"))

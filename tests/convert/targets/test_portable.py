@@ -6,8 +6,8 @@ from convert.compiler import compile_model
 from convert.program import Options
 from convert.read import read_graph
 from tests.support.models.graphs import random_model
-from tests.support.native import cases, run_native
 from tests.support.models.zoo import COMPILED, zoo_model
+from tests.support.native import cases, run_native
 
 
 def assert_exact(model, ram=None):

@@ -21,9 +21,9 @@ from kibinet import api
 from kibinet.hardware.boards import BOARDS
 from tests.convert.targets.test_kernels import EDGES, PLENTY, assembly, force_shapes, run_exactly
 from tests.support.models.graphs import random_model
-from tests.support.native import cases, run_native
 from tests.support.models.networks import Network
 from tests.support.models.zoo import zoo_model
+from tests.support.native import cases, run_native
 
 ESP32, S3 = CHIPS = BOARDS["esp32"], BOARDS["esp32-s3"]
 on_each_chip = pytest.mark.parametrize("board", CHIPS, ids=lambda board: board.name)

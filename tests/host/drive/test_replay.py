@@ -13,8 +13,8 @@ from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
 from kibinet.system.command import run
 from tests.support.datasets.driving import write_recording
-from tests.support.shared import shared
 from tests.support.models.toy_models import stripe_model
+from tests.support.shared import shared
 
 MODELS = ("steering", "steering-pilotnet")
 

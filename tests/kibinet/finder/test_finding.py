@@ -20,8 +20,8 @@ from kibinet.errors import KibinetError
 from kibinet.finder import Finder
 from kibinet.model.file import load_finder, load_model
 from kibinet.preprocess.box import Box
-from tests.support.releases import unpack
 from tests.support.models.toy_models import red_finder, save_with_finder, stripe_model
+from tests.support.releases import unpack
 
 CELL = 56
 AROUND_THE_MARK = Box(308, 84, 420, 196)

@@ -7,8 +7,8 @@ from kibinet import api
 from kibinet.datasets import hands
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.datasets.sources import list_files
-from tests.support.shared import shared
 from tests.support.models.shipped import float_and_int8_right
+from tests.support.shared import shared
 from train.tasks.hands.data import TEST_SIGNERS
 
 # Each such goal stands beside what is reached, so that that is not lost.

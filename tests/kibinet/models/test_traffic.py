@@ -5,8 +5,8 @@ import pytest
 from kibinet import api
 from kibinet.datasets import gtsrb
 from kibinet.datasets.sources import list_files
-from tests.support.shared import shared
 from tests.support.models.shipped import score
+from tests.support.shared import shared
 from train.objectives.classes.confidence import calibration_error
 
 
