@@ -12,12 +12,13 @@ from train.tasks.traffic.streets import read_streets
 
 SIZE = Size(400, 680, stride=8, small=11, large=44)  # half of GTSDB's
 NETWORK = network((8, 16, 32), depth=3)
-MISTAKE_COST = 0.05  # of a wrong box, against a right one: the readers know "no sign"
+# Low, since the readers know "no sign". It was chosen with them, on the validation scenes.
+THRESHOLD = 0.3
 TERMS = f"Trained on {gtsdb.CREDIT}. It is free to use; cite that paper."
 
 
 def describe(request: Request) -> Task:
-    head = Boxes(("sign",), max_boxes=16)
+    head = Boxes(("sign",), THRESHOLD, max_boxes=16)
     task = detection_task(read_streets(request.data), SIZE, head, mirror=True)
     return replace(
         task,
@@ -25,6 +26,6 @@ def describe(request: Request) -> Task:
         architecture=NETWORK,
         smaller=(),
         board=BOARDS["esp32-cam"],
-        mistake_cost=MISTAKE_COST,
+        calibrated=True,
         terms=TERMS,
     )

@@ -20,6 +20,7 @@ from train.tasks.finder.data import BoxedPicture, read_annotated
 KEPT_SIDE = 56  # training pictures are held at most this large
 SQUARE = Preprocess(1, 1)  # for its margin around a box, which is about GTSRB's
 LEAST_CONFIDENCE = 0.03  # of a mistake that is worth learning from
+HARD_CONFIDENCE = 0.25  # of a mistake like those that the finder passes to a reader in use
 # How many of each scene, and their least and greatest side as shares of its height.
 SMALL_SQUARES, LARGE_SQUARES = (30, 0.02, 0.2), (8, 0.2, 1.0)
 TINY_SHARE = 0.04  # of a part's area
@@ -39,21 +40,26 @@ def read_streets(paths: Sequence[Path]) -> list[BoxedPicture]:
     ]
 
 
-def cut_up(scenes: Sequence[BoxedPicture], finder: Finder) -> list[Example]:
+def cut_up(scenes: Sequence[BoxedPicture], finder: Finder, turn: bool = False) -> list[Example]:
     """Their signs, and as a class after GTSRB's, the finder's mistakes and random squares.
 
     Without the signs, a reader would learn that whatever looks like these scenes is no sign.
+    The finder's surest mistakes are few, and matter most: `turn` adds each in seven more ways.
     """
     rng, examples = np.random.default_rng(0), []
     for scene in scenes:
         image, name = scene.picture.image(), str(scene.picture.path)
         signs = [box for _, box in scene.objects]
-        small = [*_mistakes(finder, image), *_squares(image, SMALL_SQUARES, rng)]
+        found = dict(_found(finder, image))
+        small = [*found, *_squares(image, SMALL_SQUARES, rng)]
         free = [box for box in small if not any(box.iou(sign) for sign in signs)]
         # A sign is too small to read in a large part. There, the finder must find it first.
         large = _squares(image, LARGE_SQUARES, rng)
         free += [box for box in large if all(box.iou(sign) < TINY_SHARE for sign in signs)]
-        examples += [_example(image, box, len(gtsrb.LABELS), name) for box in free]
+        for box in free:
+            example = _example(image, box, len(gtsrb.LABELS), name)
+            is_hard = found.get(box, 0) >= HARD_CONFIDENCE
+            examples += _turned_and_mirrored(example) if turn and is_hard else [example]
         examples += [_example(image, box, _number(label), name) for label, box in scene.objects]
     return examples
 
@@ -61,6 +67,11 @@ def cut_up(scenes: Sequence[BoxedPicture], finder: Finder) -> list[Example]:
 def _example(image: np.ndarray, box: Box, target: int, scene: str) -> Example:
     part = augment.shrink(cut_window(image, SQUARE, box), KEPT_SIDE).copy()
     return Example(part, target, scene, f"{scene} {tuple(box)}")
+
+
+def _turned_and_mirrored(example: Example) -> list[Example]:
+    sides = example.image, example.image[:, ::-1]
+    return [replace(example, source=np.rot90(side, turns)) for side in sides for turns in range(4)]
 
 
 def _number(label: str) -> int:
@@ -71,14 +82,14 @@ def _number(label: str) -> int:
     return names.index(label) % len(gtsrb.LABELS)
 
 
-def _mistakes(finder: Finder, image: np.ndarray) -> Iterator[Box]:
-    """It has learnt these scenes, and errs more when their halves are seen from closer."""
+def _found(finder: Finder, image: np.ndarray) -> Iterator[tuple[Box, float]]:
+    """Boxes and their confidences. It has learnt these scenes, and errs more from closer."""
     height, width = image.shape[:2]
     for left, top, share in (0, 0, 1), (0, 0.2, 0.6), (0.4, 0.2, 0.6):
         x, y = round(left * width), round(top * height)
         part = image[y : y + round(share * height), x : x + round(share * width)]
         for found in finder.detect(part, LEAST_CONFIDENCE):
-            yield Box(*np.add(found.box, (x, y, x, y)).tolist())
+            yield Box(*np.add(found.box, (x, y, x, y)).tolist()), found.confidence
 
 
 def _squares(
