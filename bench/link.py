@@ -4,7 +4,8 @@ import numpy as np
 
 from host.inference.runner import BoardRunner
 from host.link import Link
-from host.virtual import VirtualBoard, build_firmware
+from host.virtual.avr import VirtualBoard
+from host.virtual.build import build_firmware
 from kibinet.model.file import load_model
 
 MODELS = ("asl", "steering")

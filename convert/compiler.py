@@ -15,13 +15,13 @@ from convert.plan.planner import Plan, best_plan, make_plan
 from convert.plan.resident import with_weights_in_ram
 from convert.planned import PlannedModel, arena_bytes
 from convert.program import FrameFigures, Options, Program
-from convert.read import naming, read_graph
+from convert.read import read_graph
 from convert.refusal import DoesNotFit as DoesNotFit
 from convert.refusal import check_fit
 from convert.rewrite import forms
 from convert.targets import find_target
 from kibinet.chain import FrontEndCode, HeadCode, Network
-from kibinet.errors import KibinetError
+from kibinet.errors import KibinetError, naming
 from kibinet.finder import finder_card
 from kibinet.frontends import TensorInput
 from kibinet.model.card import Card
@@ -146,7 +146,7 @@ def _plan_network(model: Model, options: Options, flash: int, ram: int, lent: in
     graph = read_graph(model)
     around = footprint(model, graph, options)
     around = replace(around, flash=around.flash + flash, ram=around.ram + ram)
-    with naming(model):
+    with naming(model.name):
         graphs = forms(graph, spend_ram=bool(options.spare_ram))
         plan = best_plan(
             (make_plan(form, backend, options, around, lent) for form in graphs), options

@@ -21,7 +21,7 @@ from kibinet.model.overrides import (
     add_override_options,
     pop_overrides,
 )
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from kibinet.system.command import make_parser, print_json, run
 
 if TYPE_CHECKING:
@@ -29,33 +29,29 @@ if TYPE_CHECKING:
 
 
 def print_check(result: Check) -> None:
-    from rich.table import Table
     from rich.text import Text
 
-    from kibinet.system.console import Terminal
+    from kibinet.system.console import Terminal, table
 
-    console = Terminal()
-    if result.layers:
-        table = Table(box=None, pad_edge=False)
-        table.add_column("Layer", overflow="ellipsis", no_wrap=True, max_width=24)
-        table.add_column("Kind")
-        for heading in ("MACs", result.unit.title(), "Per MAC", "Share", "Exact"):
-            table.add_column(heading, justify="right", no_wrap=True)
-        total = sum(layer.cycles for layer in result.layers) or 1
-        for layer in result.layers:
-            table.add_row(
-                Text(layer.name),
-                layer.kind,
-                f"{layer.macs:,}" if layer.macs else "",
-                f"{layer.cycles:,}",
-                f"{layer.cycles / layer.macs:.1f}" if layer.macs else "",
-                f"{layer.cycles / total:.0%}",
-                "yes" if layer.exact else Text("NO", "bold red"),
-            )
-        console.print(table, "")
+    console, total = Terminal(), sum(layer.cycles for layer in result.layers) or 1
+    rows = [
+        (
+            layer.name,
+            layer.kind,
+            f"{layer.macs:,}" if layer.macs else "",
+            f"{layer.cycles:,}",
+            f"{layer.cycles / layer.macs:.1f}" if layer.macs else "",
+            f"{layer.cycles / total:.0%}",
+            "yes" if layer.exact else Text("NO", "bold red"),
+        )
+        for layer in result.layers
+    ]
+    if rows:
+        header = "Layer", "Kind", "MACs", "Cycles", "Per MAC", "Share", "Exact"
+        console.print(table(header, rows, text_columns=2))
     counts = result.counts
     figures = {
-        f"{result.unit.title()} in the network": result.cycles,
+        "Cycles in the network": result.cycles,
         "  waiting for flash": (counts and counts.misses) or None,
         "  waiting for the second core": counts.waits if counts and counts.second_core else None,
         "Cycles on the second core": (counts and counts.second_core) or None,
@@ -94,12 +90,8 @@ def arguments() -> argparse.ArgumentParser:
         metavar="PATH",
         help="your own inputs, in place of random ones: pictures, .npy or CSV",
     )
-    parser.add_argument(
-        "--inputs",
-        type=number_within(int, 1, 10**6),
-        metavar="N",
-        help="how many (default: 3, or up to 20 of your own)",
-    )
+    meaning = "how many (default: 3, or up to 20 of your own)"
+    add_number(parser.add_argument, "--inputs", 1, 10**6, meaning, dest="count")
     parser.add_argument(
         "--app", choices=("simon", "label", "generic"), help="default: the model's own firmware"
     )
@@ -124,26 +116,15 @@ def check(given: dict[str, Any]) -> Check:
     from convert.containers.opening import open_model
     from host.inference import verify
 
+    del given["json"]
     overrides = pop_overrides(given)
-    return verify.check(
-        open_model(given["model"], overrides),
-        given["port"],
-        given["board"],
-        count=given["inputs"],
-        data=given["data"],
-        app=given["app"],
-        target=given["target"],
-        ram=given["ram"],
-        flash=given["flash"],
-        cores=given["cores"],
-        may_upload=given["upload"],
-        overrides=overrides,
-    )
+    model = open_model(given.pop("model"), overrides)
+    return verify.check(model, overrides=overrides, may_upload=given.pop("upload"), **given)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     given = arguments().parse_args(argv)
-    result = check(vars(given))
+    result = check(dict(vars(given)))
     if given.json:
         print_json(asdict(result))
     else:

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from host.options import add_find_option, add_port_options, check_drawing, find_files
+from host.options import add_find_option, add_port_options, check_drawing, find_files, save
 from kibinet.model.overrides import MODEL_HELP, add_override_options, pop_overrides
-from kibinet.system.command import make_parser, print_json, run, say
+from kibinet.system.command import make_parser, print_json, run
 from kibinet.system.text import printable
 
 if TYPE_CHECKING:
@@ -177,7 +177,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     from host.inference.runner import open_runner
     from kibinet.datasets.recordings import kind_for
     from kibinet.model.card import Card
-    from kibinet.system.output import write_output
 
     model = open_model(given.model, pop_overrides(vars(given)))
     front_end = (model.card or Card()).front_end
@@ -187,9 +186,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with open_runner(model, given.port, given.board, find=given.find) as runner:
         results = [classify(runner, read_input(path, front_end), str(path)) for path in paths]
     if given.picture:
-        drawn = draw_results(results, front_end, given.picture.suffix[1:])
-        for note in write_output(given.picture.parent, {given.picture.name: drawn}):
-            say(note, stderr=True)
+        save(given.picture, draw_results(results, front_end, given.picture.suffix[1:]))
     if given.json:
         print_json([asdict(result) for result in results])
     else:

@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from host.options import add_port_options, check_drawing, find_files
+from host.options import add_port_options, check_drawing, find_files, save
 from kibinet.errors import KibinetError
 from kibinet.system.command import make_parser, print_json, run, say
 
@@ -126,7 +126,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     from host.inference.detection import Detector
     from host.inference.runner import open_runner
     from kibinet.datasets.kinds import PICTURES
-    from kibinet.system.output import write_output
 
     paths = find_files(given.files, replace(PICTURES, suffixes=PICTURES.suffixes + VIDEOS))
     if given.picture:
@@ -145,9 +144,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             if given.picture and (best is None or len(result.objects) > len(best[0].objects)):
                 shown[result.file] = result, image
     if given.picture:
-        drawn = draw(list(shown.values()), given.picture.suffix)
-        for note in write_output(given.picture.parent, {given.picture.name: drawn}):
-            say(note, stderr=True)
+        save(given.picture, draw(list(shown.values()), given.picture.suffix))
     if given.json:
         print_json([asdict(result) for result in results])
 

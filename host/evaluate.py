@@ -65,10 +65,10 @@ def print_box_evaluation(result: BoxEvaluation) -> None:
     Terminal().print(table, f"{result.count:,} pictures, {result.seconds * 1e3:.1f} ms each.")
 
 
-def _table(headings: Sequence[str], text_columns: int = 1, title: str | None = None) -> Table:
+def _table(headings: Sequence[str], text_columns: int = 1) -> Table:
     from rich.table import Table
 
-    table = Table(box=None, pad_edge=False, title=title, show_header=any(headings))
+    table = Table(box=None, pad_edge=False, show_header=any(headings))
     for at, heading in enumerate(headings):
         table.add_column(heading, justify="left" if at < text_columns else "right", overflow="fold")
     return table

@@ -11,7 +11,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -132,14 +132,16 @@ def arguments() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     given = vars(arguments().parse_args(argv))
     events, count = [], 0
-    # Ctrl+C is how live listening ends. A file that it interrupts was not heard to its end.
-    with suppress(*[] if given["file"] else [KeyboardInterrupt]):
+    try:
         for event in listen(given):
             count += 1
             if given["json"]:
                 events.append(asdict(event))
             else:
                 say(_line(event))
+    except KeyboardInterrupt:  # which is how live listening ends
+        if given["file"]:
+            raise
     if given["json"]:
         print_json(events)
     elif not count:

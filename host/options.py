@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS, find_board
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
+from kibinet.system.command import say
 
 if TYPE_CHECKING:
     from kibinet.datasets.kinds import FileKind
@@ -42,13 +43,7 @@ def add_find_option(parser: argparse.ArgumentParser) -> None:
 def add_sensor_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--microphone", metavar="NAME", help="a part of its name (default: the system's)")
-    add(
-        "--baud",
-        type=number_within(int, 300, 4_000_000),
-        default=115_200,
-        metavar="N",
-        help="of the board that prints its sensor (default: 115200)",
-    )
+    add_number(add, "--baud", 300, 4_000_000, "of the sensor's board", default=115_200)
 
 
 def check_drawing(target: Path, sources: Sequence[Path], suffixes: Sequence[str]) -> None:
@@ -62,6 +57,13 @@ def check_drawing(target: Path, sources: Sequence[Path], suffixes: Sequence[str]
     if len(sources) > MOST_DRAWN:
         raise KibinetError(f"{target}: at most {MOST_DRAWN} results fit a picture. Give fewer.")
     check_output(target)
+
+
+def save(path: Path, content: bytes) -> None:
+    from kibinet.system.output import write_output
+
+    for note in write_output(path.parent, {path.name: content}):
+        say(note, stderr=True)
 
 
 def find_pictures(names: Iterable[str]) -> list[Path]:

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from host.options import add_sensor_options
 from kibinet.errors import KibinetError
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from kibinet.system.command import make_parser, run, say
 from kibinet.system.files import make_folder, write_file
 
@@ -123,20 +123,8 @@ def arguments() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("folder", metavar="FOLDER", type=Path, help="the data set, which gets a folder for LABEL")
     add("label", metavar="LABEL", type=_name, help="the class")
-    add(
-        "--count",
-        type=number_within(int, 1, 10_000),
-        default=20,
-        metavar="N",
-        help="of recordings (default: 20)",
-    )
-    add(
-        "--seconds",
-        type=number_within(float, 1, 3600),
-        default=2,
-        metavar="S",
-        help="of each (default: 2)",
-    )
+    add_number(add, "--count", 1, 10_000, "of recordings", default=20)
+    add_number(add, "--seconds", 1, 3600, "of each", default=2, type=float, metavar="S")
     add("--speaker", type=_name, metavar="NAME", help="who speaks or moves, for the files' names")
     add("--port", help="a board that prints a line of numbers for each sample: COM4, or auto")
     add("--columns", nargs="+", type=_name, metavar="NAME", help="headings for those numbers")

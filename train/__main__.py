@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kibinet.hardware.boards import BOARDS, Board, find_board
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from kibinet.system.command import make_parser, print_json, run, say
 from train import progress
 from train.tasks import TASKS, task_module
@@ -80,19 +80,9 @@ def add_task_arguments(parser: argparse.ArgumentParser, task: str) -> None:
     )
     add("--out", type=Path, metavar="DIR", help="where to write (default: runs/NAME)")
     add("--name", help="of the files (default: the task's)")
-    add(
-        "--seed",
-        type=number_within(int, 0, MOST),
-        metavar="N",
-        help="the same seed gives the same model (default: 0)",
-    )
-    add(
-        "--epochs",
-        type=number_within(int, 1, MOST),
-        metavar="N",
-        help="in place of the task's own number",
-    )
-    add("--steps", type=number_within(int, 1, MOST), metavar="N", help="a quick trial of N batches")
+    add_number(add, "--seed", 0, MOST, "the same seed gives the same model (default: 0)")
+    add_number(add, "--epochs", 1, MOST, "in place of the task's own number")
+    add_number(add, "--steps", 1, MOST, "a quick trial of N batches")
     add("--bfloat16", action="store_true", help="train wide networks faster, if the CPU has it")
     if add_options := getattr(task_module(task), "add_options", None):
         add_options(parser, task)
@@ -105,19 +95,11 @@ def _board(name: str) -> Board:
 
 
 def _print_result(result: "Result", summary: dict[str, Any]) -> None:
-    from rich import box
-    from rich.table import Column, Table
-
-    from kibinet.system.console import Terminal
+    from kibinet.system.console import Terminal, table
     from train.scoring import figure_table
 
     figures = figure_table(summary["figures"])
-    first, *others = (title.replace(" ", "\n") for title in figures.header)
-    columns = (Column(title, justify="right", no_wrap=True) for title in others)
-    table = Table(first, *columns, box=box.SIMPLE_HEAD, collapse_padding=True, show_edge=False)
-    for row in figures.rows:
-        table.add_row(*map(str, row))
-    Terminal().print(table)
+    Terminal().print(table([title.replace(" ", "\n") for title in figures.header], figures.rows))
     if result.cost:
         say(result.cost.refusal or f"It needs {result.cost}.")
     for sentence in summary["advice"]:

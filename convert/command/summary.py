@@ -5,12 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import rich.box
-import rich.table
 from rich.console import Console
 
 from convert.command.conversion import Conversion, Written
 from convert.output.report import figures
+from kibinet.system.console import table
 
 
 def summarise(conversion: Conversion, written: Written) -> dict[str, Any]:
@@ -46,12 +45,12 @@ def print_summary(console: Console, conversion: Conversion, written: Written) ->
     program = conversion.program
     lines = list(conversion.notes)
     if conversion.errors:
-        console.print(_draw(figures.error_table(conversion.errors)))
+        console.print(table(*figures.error_table(conversion.errors)))
         lines.append(figures.error_verdict(conversion.errors))
     for line in lines:
         console.print(line)
 
-    console.print(_draw(figures.layer_table(program)))
+    console.print(table(*figures.layer_table(program)))
     for each in filter(None, [program, conversion.firmware]):
         console.print(figures.heading(each), style="bold")
         for usage in figures.usages(each):
@@ -71,18 +70,6 @@ def print_summary(console: Console, conversion: Conversion, written: Written) ->
         lines.append(f"The report is {conversion.request.report}")
     for line in lines:
         console.print(line, soft_wrap=True)
-
-
-def _draw(table: figures.TextTable) -> rich.table.Table:
-    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for index, title in enumerate(table.header):
-        if index < table.text_columns:
-            drawn.add_column(title, overflow="fold")
-        else:
-            drawn.add_column(title, justify="right", no_wrap=True)
-    for row in table.rows:
-        drawn.add_row(*row)
-    return drawn
 
 
 def _next_steps(written: Written) -> Iterator[str]:

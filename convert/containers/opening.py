@@ -16,12 +16,12 @@ from convert.quantise.classifier import (
 )
 from convert.quantise.error_report import ErrorReport
 from convert.quantise.float_model.operators import needs_quantising
-from convert.read import naming, read_graph, read_source
+from convert.read import read_graph, read_source
 from convert.read.check import FLOAT
 from convert.read.source import Source
 from convert.samples import table_schema
 from convert.write import write
-from kibinet.errors import KibinetError
+from kibinet.errors import KibinetError, naming
 from kibinet.model.card import IMPORTED, Card
 from kibinet.model.file import MAX_FILE_BYTES, Model, load_model, shipped_names, with_finder_beside
 from kibinet.model.overrides import NO_OVERRIDES, Overrides, Pixels
@@ -53,13 +53,13 @@ def open_model(
     if name in shipped_names() or not path.exists():
         model = load_model(name)
     else:
-        with naming(Model(str(name), b"")), tempfile.TemporaryDirectory() as folder:
+        with naming(name), tempfile.TemporaryDirectory() as folder:
             exported, labels = _open(path, Path(folder), overrides, data)
         model, pixels = Model(str(name), exported.data), exported.pixels
         model = with_finder_beside(model, path.parent)
     stored = model.card or _twin_card(path)
     source = read_source(model)
-    with naming(model):
+    with naming(model.name):
         card = make_card(source, stored, overrides, labels, pixels)
     asked = overrides.labels or overrides.pixels or overrides.front_end
     if asked and card and card.task == IMPORTED and not needs_quantising(source):
@@ -69,13 +69,11 @@ def open_model(
 
 
 def open_int8(
-    name: str | Path,
-    overrides: Overrides = NO_OVERRIDES,
-    calibration: Sequence[Path] = (),
-    insist: bool = False,
+    name: str | Path, overrides: Overrides = NO_OVERRIDES, calibration: Sequence[Path] = ()
 ) -> tuple[Model, ErrorReport | None, tuple[str, ...]]:
     """Quantised if it needs that. Gives how far it then is from float, and notes for the user."""
-    return as_int8(open_to_quantise(name, overrides, calibration), overrides, calibration, insist)
+    model = open_to_quantise(name, overrides, calibration)
+    return as_int8(model, overrides, calibration, insist=False)
 
 
 def open_to_quantise(name: str | Path, overrides: Overrides, calibration: Sequence[Path]) -> Model:
@@ -103,7 +101,7 @@ def as_int8(
             notes.append(ADDED_SOFTMAX)
         return model, None, tuple(notes)
     schema = table_schema(model.card or Card(), overrides)
-    with naming(model):
+    with naming(model.name):
         quantised = call_isolated(
             QUANTISER, model, calibration, insist, bool(overrides.labels), schema, bytes_over
         )

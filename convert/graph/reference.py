@@ -22,13 +22,6 @@ class Interpreter:
         values = self.evaluate(inputs)
         return [values[port.tensor].reshape(port.shape) for port in self.graph.outputs]
 
-    def trace(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The int8 output of each group of layers, as height, width and channels."""
-        values = self.evaluate(inputs)
-        return [
-            np.concatenate([values[each.output] for each in alike]) for alike in self.graph.groups
-        ]
-
     def evaluate(self, inputs: Sequence[np.ndarray]) -> dict[Tensor, np.ndarray]:
         graph = self.graph
         given = zip(graph.sources, [*inputs, *self.state], strict=True)
@@ -50,7 +43,9 @@ def run(graph: Graph, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 
 def trace(graph: Graph, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    return Interpreter(graph).trace(inputs)
+    """The int8 output of each group of layers, as height, width and channels."""
+    values = evaluate(graph, inputs)
+    return [np.concatenate([values[each.output] for each in alike]) for alike in graph.groups]
 
 
 def evaluate(graph: Graph, inputs: Sequence[np.ndarray]) -> dict[Tensor, np.ndarray]:

@@ -17,6 +17,7 @@ from convert.quantise.float_model.fused_lstm import FUSED
 from convert.quantise.float_model.run import Example, FloatModel
 from convert.quantise.four_bit_layers import describe_cost, with_four_bits
 from convert.quantise.int8.calibrate import calibrate
+from convert.quantise.int8.equalise import HEADROOM
 from convert.quantise.int8.operators import int8_range
 from convert.quantise.job import Job, examples_of, pixel_range
 from convert.quantise.pixels import shown_pixels
@@ -36,7 +37,6 @@ from kibinet.model.overrides import PIXEL_RANGES
 
 SAMPLES = 100, 1000  # that are used of a large input and of a small one
 INPUT_VALUES = 1 << 24  # over all samples
-HEADROOM = 1.25  # one channel's samples show less of its range than all channels' do of theirs
 # A scale for each channel changes what `model_run` takes, so it is tried only where one scale for
 # all loses much: past any of these pairs of unevenness and error.
 WORTH_BALANCING = ((channels.UNEVEN, 0.05), (32, 0.02))
@@ -181,11 +181,8 @@ def _with_four_bits(
     attempt: _Attempt, targets: np.ndarray, bytes_over: Callable[[Model], int], insist: bool
 ) -> Quantised:
     """Half of the samples fit the rounding, so the other half tell what it costs."""
-    eight, original, examples = (
-        attempt.result.model,
-        FloatModel(attempt.equalised),
-        attempt.examples,
-    )
+    eight, examples = attempt.result.model, attempt.examples
+    original = FloatModel(attempt.equalised)
     calibration = calibrate(original, examples)
     for real, twin in zip(original.source.inputs, read_source(eight).inputs, strict=True):
         calibration.ranges[real] = tuple(int8_range(twin).tolist())

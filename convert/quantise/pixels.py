@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from convert.quantise.channels import leading_scaling
+from convert.quantise.int8.operators import int8_range
 from convert.read.source import Operand, Source
 from kibinet.errors import KibinetError
 from kibinet.model.linear import Linear, Scaling
@@ -38,7 +39,7 @@ def check_pixels(source: Source, pixels: Pixels, scaling: Scaling) -> None:
         return
     ends = [np.multiply(PIXEL_RANGES[pixels], a) + b for a, b in scaling or [Linear()]]
     if not 1 / MISMATCH < np.ptp(ends) / (255 * port.scale) < MISMATCH:
-        least, greatest = _input_range(port)
+        least, greatest = int8_range(port)
         raise KibinetError(
             f"its input takes {least:.4g} to {greatest:.4g}, but pixels would run from "
             f"{np.min(ends):.4g} to {np.max(ends):.4g}. Check --pixels and --scale."
@@ -71,13 +72,9 @@ def _quantised_input(source: Source) -> Operand | None:
     return quantised if quantised.dtype in ("int8", "uint8") and quantised.scales.any() else None
 
 
-def _input_range(port: Operand) -> tuple[float, float]:
-    return (-128 - port.zero_point) * port.scale, (127 - port.zero_point) * port.scale
-
-
 def _covered(port: Operand) -> Pixels | None:
     """The pictures that calibrated it may have lacked the purest black and white."""
-    least, greatest = _input_range(port)
+    least, greatest = int8_range(port)
     for name, (black, white) in PIXEL_RANGES.items():
         low, high = ((end - black) / (white - black) for end in (least, greatest))
         if -0.01 <= low <= 0.1 and 0.85 <= high <= 1.01:

@@ -1,7 +1,5 @@
 """Read a .tflite file into the compiler's graph: parse, fold, check, lower."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 
 from convert.graph import Graph, Tensor
@@ -10,7 +8,7 @@ from convert.read.fold import index_as_byte, read_operators
 from convert.read.lower import lower
 from convert.read.source import Operand, Source
 from convert.read.supported import with_functions
-from kibinet.errors import KibinetError
+from kibinet.errors import naming
 from kibinet.model.file import Model
 
 
@@ -23,7 +21,7 @@ def read_graph(model: Model) -> Graph:
 def read_lowered(model: Model) -> tuple[Graph, dict[Operand, Tensor]]:
     """The graph, and the tensor in it that holds each of the file's."""
     source = with_functions(index_as_byte(read_source(model)))
-    with naming(model):
+    with naming(model.name):
         check(source)
         return lower(source)
 
@@ -31,14 +29,5 @@ def read_lowered(model: Model) -> tuple[Graph, dict[Operand, Tensor]]:
 @lru_cache(maxsize=4)
 def read_source(model: Model) -> Source:
     """The operators that a model of any type needs, as its file states them."""
-    with naming(model):
+    with naming(model.name):
         return read_operators(model.data)
-
-
-@contextmanager
-def naming(model: Model) -> Iterator[None]:
-    """Put the model's name before any message."""
-    try:
-        yield
-    except KibinetError as error:
-        raise KibinetError(f"{model.name}: {error}") from None

@@ -86,6 +86,10 @@ class Builder:
         shape = shape or as_rows(result.shape)
         self.tensors[result] = self.append(layer, inputs, shape, result.zero_point, **fields)
 
+    def add_unary(self, layer: type[Layer], operator: Operator, **fields: Any) -> None:
+        """Append the layer from an operator's first input to its output, in their own shapes."""
+        self.add(layer, [self.view(operator.input)], operator.output, **fields)
+
     def append(
         self,
         layer: type[Layer],

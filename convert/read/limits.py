@@ -31,18 +31,3 @@ TENSOR_VALUES = Limit("values in one tensor", 2**24)
 MODEL_VALUES = Limit("values in all tensors", 2**27)
 WEIGHTS = Limit("weights and other constants that its operators read", 2**24)
 STEPS = Limit("multiplications and pooled values in one run", 2**31)
-
-LIMITS = (
-    OPERATORS,
-    LAYERS,
-    LOOPS,
-    TENSORS,
-    PORTS,
-    OPERANDS,
-    AXES,
-    NAME_BYTES,
-    TENSOR_VALUES,
-    MODEL_VALUES,
-    WEIGHTS,
-    STEPS,
-)

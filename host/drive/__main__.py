@@ -13,9 +13,9 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from host.options import add_port_options
+from host.options import add_port_options, save
 from kibinet.errors import KibinetError
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from kibinet.system.command import make_parser, print_json, run, say
 
 if TYPE_CHECKING:
@@ -44,14 +44,9 @@ def arguments() -> argparse.ArgumentParser:
     add_port_options(parser)
 
     add = parser.add_argument_group("with the simulator").add_argument
-    add("--listen", type=number_within(int, 0, 65535), metavar="N", help="TCP port (default: 4567)")
+    add_number(add, "--listen", 0, 65535, "TCP port (default: 4567)")
     add("--host", metavar="ADDRESS", help="where to listen (default: this computer only)")
-    add(
-        "--speed",
-        type=number_within(float, 1, 100),
-        metavar="MPH",
-        help="to hold (default: up to 20)",
-    )
+    add_number(add, "--speed", 1, 100, "to hold (default: up to 20)", type=float, metavar="MPH")
     add("--record", type=Path, metavar="DIR", help="save the drive there, as a recording")
 
     add = parser.add_argument_group("with a recording").add_argument
@@ -138,7 +133,7 @@ def _replay(model: "Model", args: argparse.Namespace) -> None:
 
         result = replay(frames, pilot, watch)
         back = [steers_back(pair, pilot) for pair in progress.track(pairs, description="Sides")]
-    show.save(plot, show.chart(result, " on ".join(names), plot.suffix[1:].lower()))
+    save(plot, show.chart(result, " on ".join(names), plot.suffix[1:].lower()))
 
     summary = result.summary() | {
         "never_steering": replay(frames, None).interventions,

@@ -57,11 +57,7 @@ def read_event(message: str) -> tuple[object, object]:
 def read_telemetry(data: object) -> Telemetry:
     if not (isinstance(data, dict) and {"image", "speed"} <= data.keys()):
         raise BadFrame("the telemetry lacks its image or its speed")
-    try:
-        speed = parse_number(str(data["speed"]))
-    except ValueError:
-        speed = math.nan
-    if not math.isfinite(speed):
+    if not math.isfinite(speed := parse_number(str(data["speed"]))):
         raise BadFrame("the speed is not a number")
     numbers = "".join(str(data.get(name)) for name in ("steering_angle", "throttle", "speed"))
     separator = next((mark for mark in ",." if mark in numbers), None)

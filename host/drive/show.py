@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 
 from host.drive.replay import MAX_OFFSET, Replay, ReplayStep
+from host.options import save
 from kibinet.datasets.driving import Frame, segments
 from kibinet.errors import GET_MEDIA, KibinetError
-from kibinet.system.command import say
-from kibinet.system.output import write_output
 from kibinet.system.text import printable
 
 WIDTH, HEIGHT, PANEL = 640, 320, 80  # pixels: the view, and the gauges below it
@@ -46,11 +45,6 @@ def chart(result: Replay, title: str, kind: str = "png") -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format=kind, dpi=110)
     return file.getvalue()
-
-
-def save(path: Path, content: bytes) -> None:
-    for note in write_output(path.parent, {path.name: content}):
-        say(note, stderr=True)
 
 
 @contextmanager

@@ -24,7 +24,8 @@ def connect(
 ) -> Iterator[Link]:
     """A link that has shaken hands. `model` and `app` are what a virtual board is built with."""
     if is_virtual(port):
-        from host.virtual import build_firmware, connect_virtual
+        from host.virtual import connect_virtual
+        from host.virtual.build import build_firmware
 
         with connect_virtual(build_firmware(model, board, app)) as link:
             yield link

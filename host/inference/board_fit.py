@@ -22,10 +22,10 @@ from convert.memo import Memo
 from convert.output.exports import export
 from convert.output.report.page import render_report
 from convert.program import FrameFigures, Options, Program
-from convert.read import naming, read_graph
+from convert.read import read_graph
 from convert.rewrite import forms
 from convert.targets.weights import has_four_bits
-from kibinet.errors import KibinetError
+from kibinet.errors import KibinetError, naming
 from kibinet.hardware.boards import Board, Reserve
 from kibinet.model.card import IMPORTED
 from kibinet.model.file import Model
@@ -167,7 +167,7 @@ def _memo(model: Model) -> Memo:
 
 def _least_flash(model: Model) -> int:
     """No kernel takes fewer bytes for the weights, so it rules a board out with no planning."""
-    with naming(model):
+    with naming(model.name):
         layers = [layer for layer, *_ in forms(read_graph(model), spend_ram=False)[0].groups]
     convs = (layer for layer in layers if isinstance(layer, Conv))
     return sum(int(np.count_nonzero(conv.weights)) // (1 + has_four_bits(conv)) for conv in convs)

@@ -12,9 +12,10 @@ from convert.quantise.classifier import class_count, gives_probabilities
 from convert.quantise.float_model import plain_float
 from convert.quantise.float_model.operators import needs_quantising
 from convert.quantise.float_model.run import FloatModel
-from convert.read import naming, read_source
+from convert.read import read_source
 from host.inference.runner import Runner, no_classifier, no_preprocessing, open_runner
 from kibinet.chain import Port
+from kibinet.errors import naming
 from kibinet.finder import open_finder
 from kibinet.finder.objects import choose_box
 from kibinet.frontends import Picture, TensorInput
@@ -94,7 +95,7 @@ class FloatClassifier(Classifier):
 
     def __init__(self, model: Model, find: bool) -> None:
         super().__init__(model, find)
-        with naming(model):  # first where a crash does no harm
+        with naming(model.name):  # first where a crash does no harm
             call_isolated("convert.quantise.pipeline:run_once", model)
         self._network = FloatModel(plain_float(read_source(model)))
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from convert.command.request import Ram, Request
+from convert.command.request import Request
 from convert.compiler import compile_model
 from convert.firmware import choose_app
-from convert.graph import Graph, reference
+from convert.graph import Graph, Port, reference
 from convert.output.project import remembered
 from convert.program import Program
 from convert.read import read_graph
@@ -20,9 +21,9 @@ from convert.samples.ranges import as_raw_values
 from host.inference.board import connect_real, is_virtual
 from host.inference.runner import BoardRunner, no_preprocessing
 from host.link.upload import upload
-from host.virtual import build_program, connect_virtual
+from host.virtual import connect_virtual
 from host.virtual.avr_tools import NoSimulator
-from host.virtual.build import DEFAULT_BOARD, NoRoom
+from host.virtual.build import DEFAULT_BOARD, NoRoom, build_program
 from host.virtual.core_board import CoreBoard
 from host.virtual.cores.meter import Counts
 from host.virtual.port import SimulatedPort
@@ -78,20 +79,20 @@ def check(
     data: Sequence[Path] = (),
     overrides: Overrides = NO_OVERRIDES,
     app: App | None = None,
-    target: str | None = None,
-    ram: Ram = None,
-    flash: int | None = None,
-    cores: int | None = None,
     may_upload: bool = False,
+    **budget: Any,
 ) -> Check:
-    """Run `count` inputs, of `data` or seeded. Only `may_upload` changes a board's firmware."""
+    """Run `count` inputs, of `data` or seeded. Only `may_upload` changes a board's firmware.
+
+    `budget` has more fields of the conversion's Request, such as `target` and `ram`.
+    """
     cases = own_inputs(model, data, count or OWN_INPUTS, overrides) if data else None
     count = len(cases) if cases else count or 3
 
     def compiled(board: Board | None, app: App) -> Program:
         if board is None:
             raise KibinetError("Say which board this is with --board.")
-        request = Request(model.name, target, board.name, ram=ram, flash=flash, cores=cores)
+        request = Request(model.name, board=board.name, **budget)
         return compile_model(model, request.options(app))
 
     if is_virtual(port):
@@ -107,7 +108,7 @@ def check(
         cases = cases or sample_inputs(runner.graph, count)
         if link.hello.profiled:
             return _profile(runner, uploaded or compiled(board, "generic"), cases)
-        exact = [_carries_state(runner, cases)]
+        exact = [not runner.graph.states or _is_exact(runner, *cases)]
         exact += [_is_exact(runner, inputs) for inputs in reversed(cases)]
     note = "For cycles and stack, add --upload, which replaces the board's firmware."
     return Check(all(exact), count, runner.seconds, note=note, kernels=_kernels_run(runner))
@@ -127,7 +128,7 @@ def check_virtual(
         seconds, cycles = runner.seconds, chip.model_cycles
         counts = chip.model_counts if isinstance(chip, CoreBoard) else None
         wrong += [inputs for inputs in cases[1:] if not _is_exact(runner, inputs)]
-        exact = not wrong and _carries_state(runner, cases)
+        exact = not wrong and (not runner.graph.states or _is_exact(runner, *cases))
     ram = firmware.static_bytes + chip.stack_bytes
     totals = Check(exact, count, seconds, cycles, chip.stack_bytes, ram, len(firmware.image))
     if firmware.linked:
@@ -197,32 +198,20 @@ def sample_inputs(graph: Graph, count: int) -> list[Inputs]:
     """Random bytes, random extremes and random values near zero, in turn."""
     generator = np.random.default_rng(0)
 
-    def draw(turn: int, shape: tuple[int, ...], zero_point: int) -> np.ndarray:
-        choices = (np.arange(-128, 128), np.array([-128, 127]), np.arange(-16, 17) + zero_point)
-        return generator.choice(choices[turn % 3].clip(-128, 127), shape).astype(np.int8)
+    def draw(turn: int, port: Port) -> np.ndarray:
+        near_zero = np.arange(-16, 17) + port.tensor.zero_point
+        choices = np.arange(-128, 128), np.array([-128, 127]), near_zero.clip(-128, 127)
+        shape = port.tensor.shape if port.int8.tokens else port.shape
+        return generator.choice(choices[turn % 3], shape).astype(np.int8)
 
-    return [
-        [
-            draw(
-                turn, port.tensor.shape if port.int8.tokens else port.shape, port.tensor.zero_point
-            )
-            for port in graph.inputs
-        ]
-        for turn in range(count)
-    ]
+    return [[draw(turn, port) for port in graph.inputs] for turn in range(count)]
 
 
-def _is_exact(runner: BoardRunner, inputs: Inputs) -> bool:
-    runner.reset()
-    expected = np.concatenate(reference.run(runner.graph, inputs), axis=None)
-    return np.array_equal(runner.run(np.concatenate(inputs, axis=None)), expected)
-
-
-def _carries_state(runner: BoardRunner, cases: Sequence[Inputs]) -> bool:
-    """Whether runs with no reset between them are exact too."""
+def _is_exact(runner: BoardRunner, *cases: Inputs) -> bool:
+    """From a reset, and with no other between the runs."""
     interpreter = reference.Interpreter(runner.graph)
     runner.reset()
-    return not runner.graph.states or all(
+    return all(
         np.array_equal(
             runner.run(np.concatenate(inputs, axis=None)),
             np.concatenate(interpreter.run(inputs), axis=None),

@@ -145,9 +145,9 @@ class Link:
 
         return self._retry(exchange, recovery)
 
-    def refresh(self, recovery: float = RECOVERY) -> None:
+    def refresh(self) -> None:
         """Shake hands, which also tells what the LCD shows now."""
-        self._retry(self._greet, recovery)
+        self._retry(self._greet, RECOVERY)
 
     def reset_model(self, recovery: float = RECOVERY) -> None:
         """Return a model that keeps state to its start."""

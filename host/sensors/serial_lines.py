@@ -3,9 +3,9 @@
 import math
 import re
 import time
-from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 import serial
@@ -28,9 +28,7 @@ def read_samples(name: str, baud: int) -> Generator[Sample, None, None]:
     with open_port(find_port(name)) as port:
         port.baudrate = baud
         samples = _numbers(port)
-        ((width, _),) = Counter(len(each.values) for each in islice(samples, SETTLING)).most_common(
-            1
-        )
+        width = mode(len(each.values) for each in islice(samples, SETTLING))
         yield from (sample for sample in samples if len(sample.values) == width)
 
 
@@ -38,11 +36,10 @@ def _numbers(port: serial.Serial) -> Iterator[Sample]:
     waiting, last_text, last_sample = b"", b"", time.monotonic()
     while time.monotonic() - last_sample < PATIENCE:
         try:
-            *lines, waiting = (waiting[-LONGEST_LINE:] + port.read(port.in_waiting or 1)).split(
-                b"\n"
-            )
+            arrived = port.read(port.in_waiting or 1)
         except OSError:
             raise KibinetError(f"{port.name}: the board was unplugged. Plug it in again.") from None
+        *lines, waiting = (waiting[-LONGEST_LINE:] + arrived).split(b"\n")
         for line in lines:
             if values := _parsed(line):
                 last_sample = time.monotonic()

@@ -9,19 +9,15 @@ from pathlib import Path
 
 from host.options import add_port_options
 from host.studio import DEFAULT_FOLDER, DEFAULT_LISTEN
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from kibinet.system.command import make_parser, run
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = make_parser("studio", __doc__)
     add = parser.add_argument
-    add(
-        "--listen",
-        type=number_within(int, 0, 65535),
-        metavar="N",
-        help=f"the page's TCP port (default: {DEFAULT_LISTEN}, or any if that is taken)",
-    )
+    meaning = f"the page's TCP port (default: {DEFAULT_LISTEN}, or any if that is taken)"
+    add_number(add, "--listen", 0, 65535, meaning)
     add("--no-browser", dest="browse", action="store_false", help="only print the address")
     add(
         "--folder",

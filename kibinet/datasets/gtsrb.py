@@ -95,9 +95,8 @@ def _may_be_test(path: PurePosixPath) -> bool:
 
 
 def _class_number(text: str, where: str) -> int:
-    if not (number := re.fullmatch(r"0*([0-9]{1,2})([.,]0+)?", text)) or int(number[1]) >= len(
-        LABELS
-    ):
+    number = re.fullmatch(r"0*([0-9]{1,2})([.,]0+)?", text)
+    if not number or int(number[1]) >= len(LABELS):
         raise KibinetError(f"{where} gives the class '{text}'. Use a number from 0 to 42.")
     return int(number[1])
 

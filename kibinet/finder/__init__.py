@@ -60,10 +60,8 @@ class Finder:
         self.model, self.card = model, finder_card(model)
         assert self.card.preprocess and isinstance(self.card.head, Boxes)
         self.spec, self.head, self._runtime = self.card.preprocess, self.card.head, opener(model)
-        inputs, outputs = self._runtime.inputs, self._runtime.outputs
-        if [port.shape for port in inputs] != [(1, *self.spec.shape)] or not self.head.fits(
-            outputs
-        ):
+        shapes, outputs = [port.shape for port in self._runtime.inputs], self._runtime.outputs
+        if shapes != [(1, *self.spec.shape)] or not self.head.fits(outputs):
             raise not_a_finder(model)
         self.grid = Grid(outputs[0].scale, outputs[0].zero_point)
 

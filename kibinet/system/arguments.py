@@ -12,13 +12,19 @@ from kibinet.errors import KibinetError
 MOST_BYTES = 2**31 - 1
 
 
-def number_within(kind: Callable[[str], float], least: int, most: int) -> Callable[[str], float]:
+def add_number(
+    add: Callable[..., object], option: str, least: int, most: int, meaning: str, **settings: Any
+) -> None:
+    """`add` is a parser's `add_argument`. It is a whole number, unless `type` says otherwise."""
+    kind = settings.pop("type", int)
+
     def number(text: str) -> float:
         if not least <= kind(text) <= most:
             raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
         return kind(text)
 
-    return number
+    meaning += " (default: %(default)s)" if "default" in settings else ""
+    add(option, **{"type": number, "metavar": "N", "help": meaning} | settings)
 
 
 def byte_size(text: str) -> int:

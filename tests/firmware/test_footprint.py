@@ -10,7 +10,8 @@ from convert.firmware import least_ring
 from convert.firmware.footprint import footprint
 from convert.program import Options
 from host.inference.runner import BoardRunner
-from host.virtual import build_program, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.build import build_program
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import APPS, Kind
 from tests.support.boards.arduino import build_port

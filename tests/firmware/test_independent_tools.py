@@ -21,8 +21,10 @@ from convert.read import read_graph
 from convert.targets import best_target
 from host.inference.runner import BoardRunner
 from host.simon.session import BoardSession
-from host.virtual import Firmware, VirtualBoard, avr, build_firmware, connect_virtual
+from host.virtual import avr, connect_virtual
+from host.virtual.avr import VirtualBoard
 from host.virtual.avr_tools import Simulator
+from host.virtual.build import Firmware, build_firmware
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model

@@ -16,7 +16,8 @@ from convert.targets import best_target
 from host import check
 from host.inference.runner import BoardRunner
 from host.simon.session import open_session
-from host.virtual import build_program, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.build import build_program
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import Kind
 from kibinet.packages import FIRMWARE

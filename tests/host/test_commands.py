@@ -23,7 +23,7 @@ from host.inference import verify
 from host.inference.camera import Camera
 from host.inference.runner import HostRunner
 from host.simon import __main__ as simon
-from host.virtual import build_firmware
+from host.virtual.build import build_firmware
 from kibinet.datasets.images import read_image
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS

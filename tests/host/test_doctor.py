@@ -11,7 +11,8 @@ import pytest
 
 from host import doctor
 from host.link import ports
-from host.virtual import avr_tools, build_firmware
+from host.virtual import avr_tools
+from host.virtual.build import build_firmware
 from kibinet.cli import main
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS

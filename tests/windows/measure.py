@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from host.inference.runner import BoardRunner
-from host.virtual import VirtualBoard, build_firmware, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.avr import VirtualBoard
 from host.virtual.avr_tools import find_simulator
+from host.virtual.build import build_firmware
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model

@@ -126,9 +126,8 @@ def _give_input(
 ) -> None:
     """A Sequential of Keras 2 may state its input's shape in any of three places, or in none."""
     layers = config["layers"]
-    firsts = [each["config"] for each in layers_of({"class_name": MODELS[0], "config": config})][
-        1:4
-    ]
+    inside = layers_of({"class_name": MODELS[0], "config": config})
+    firsts = [each["config"] for each in inside][1:4]
     places = ("batch_shape", "batch_input_shape")
     stated = [each[name] for each in firsts for name in places if each.get(name)]
     stated += filter(None, [config.pop("build_input_shape", None)])

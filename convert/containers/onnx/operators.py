@@ -22,9 +22,8 @@ def _clip(node: Node, x: Any, *_: Any) -> Any:
 
 
 def _hard_sigmoid(node: Node, x: Any) -> Any:
-    slope, offset = (
-        np.float32(6 * node.get(*each)) for each in (("alpha", None, 0.2), ("beta", None, 0.5))
-    )
+    slope = np.float32(6 * node.get("alpha", default=0.2))
+    offset = np.float32(6 * node.get("beta", default=0.5))
     return tf.nn.relu6((x if np.isclose(slope, 1) else x * slope) + offset) * (1 / 6)
 
 
@@ -37,17 +36,11 @@ def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda _, *inputs: function(*inputs)
 
 
+SAME_NAME = "Abs", "Add", "Cos", "Equal", "Exp", "Greater", "Less", "Log", "Sin", "Softplus", "Sqrt"
 # Each takes the node, and then its inputs in one order of axes.
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{kind: _plain(getattr(tf.nn, kind.lower())) for kind in ("Relu", "Sigmoid", "Tanh", "Selu")},
-    **{
-        kind: _plain(getattr(tf.math, kind.lower()))
-        for kind in ("Abs", "Exp", "Log", "Sqrt", "Sin")
-    },
-    **{
-        kind: _plain(getattr(tf.math, kind.lower())) for kind in ("Cos", "Softplus", "Add", "Equal")
-    },
-    **{kind: _plain(getattr(tf.math, kind.lower())) for kind in ("Less", "Greater")},
+    **{kind: _plain(getattr(tf.math, kind.lower())) for kind in SAME_NAME},
     **{kind: _plain(getattr(tf.math, f"logical_{kind.lower()}")) for kind in ("And", "Or", "Not")},
     "Neg": _plain(tf.negative),
     "Sub": _plain(tf.subtract),

@@ -30,10 +30,8 @@ def dequantise(graph: Any) -> None:
             if values.dtype.kind != "f":
                 axis = next((each.i for each in node.attribute if each.name == "axis"), 1)
                 along = [-1 if at == axis % values.ndim else 1 for at in range(values.ndim)]
-                along = along if scale.size > 1 else []
-                values = (values.astype(float) - zero_point.reshape(along or ())) * scale.reshape(
-                    along or ()
-                )
+                shape = along if scale.size > 1 else []
+                values = (values.astype(float) - zero_point.reshape(shape)) * scale.reshape(shape)
             store(result, values)
             graph.node.remove(node)
             continue

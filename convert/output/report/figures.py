@@ -1,13 +1,13 @@
 """The wording that the terminal and the page share."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from convert.program import Program
 from convert.quantise.error_report import ErrorReport
 
 
-@dataclass(frozen=True)
-class TextTable:
+class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     text_columns: int = 1  # those after them hold numbers

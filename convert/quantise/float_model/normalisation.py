@@ -131,9 +131,8 @@ def _append(norm: _Norm, last: Operator, add: Appender) -> None:
 def _without_mean_of_centred(source: Source) -> Source:
     """Keras takes mean(x - mean(x))^2 from the variance. That is 0, but for float's rounding."""
     finder, same = _Finder(source), {}
-    for operator in (
-        each for each in source.operators if each.kind == "SUB"
-    ):  # perhaps with a ReLU
+    differences = [each for each in source.operators if each.kind == "SUB"]  # perhaps with a ReLU
+    for operator in differences:
         with suppress(LookupError):
             variance, square = operator.inputs
             small, again = finder.inputs(square, "MUL")

@@ -162,11 +162,8 @@ def _passed_on(operator: Operator) -> list[Operand]:
 
 def _has_weights(operator: Operator) -> bool:
     """Constant ones, each of which reads one known channel."""
-    if operator.kind not in WEIGHTED or [x.constant for x in operator.inputs] != [
-        False,
-        True,
-        True,
-    ]:
+    constants = [each.constant for each in operator.inputs]
+    if operator.kind not in WEIGHTED or constants != [False, True, True]:
         return False
     depth, channels = operator.inputs[1].shape[-1], operator.input.shape[-1]
     return depth % channels == 0 and operator.output.shape[-1] == operator.inputs[2].size

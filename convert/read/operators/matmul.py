@@ -40,15 +40,9 @@ def lower_matmul(operator: Operator, graph: Builder) -> None:
         return
     matrix = right.values.reshape(right.shape[-2:])  # as a dense layer, which is faster
     weights = np.ascontiguousarray(matrix if options.adjY else matrix.T)[:, None, None]
-    graph.add(
-        Conv,
-        [graph.view(left)],
-        output,
-        weights=weights,
-        bias=np.zeros(len(weights), np.int64),
-        scales=(scale,) * len(weights),
-        limits=INT8,
-        window=Window((1, 1)),
+    bias, scales, window = np.zeros(len(weights), np.int64), (scale,) * len(weights), Window((1, 1))
+    graph.add_unary(
+        Conv, operator, weights=weights, bias=bias, scales=scales, limits=INT8, window=window
     )
 
 

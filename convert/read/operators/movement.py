@@ -88,24 +88,14 @@ def lower_transpose(operator: Operator, graph: Builder) -> None:
     if moved == axes:
         lower_reshape(operator, graph)
         return
-    graph.add(
-        Transpose,
-        [graph.view(operator.input)],
-        operator.output,
-        axes=tuple(shape[axis] for axis in axes),
-        order=tuple(map(axes.index, moved)),
-    )
+    lengths = tuple(shape[axis] for axis in axes)
+    graph.add_unary(Transpose, operator, axes=lengths, order=tuple(map(axes.index, moved)))
 
 
 def lower_pad(operator: Operator, graph: Builder) -> None:
-    value = operator.inputs[2:]
-    graph.add(
-        Pad,
-        [graph.view(operator.input)],
-        operator.output,
-        before=(0, 0, 0, *operator.inputs[1].values[:, 0].tolist())[-3:],
-        value=int(value[0].values.item()) if value else operator.output.zero_point,
-    )
+    given, before = operator.inputs[2:], (0, 0, 0, *operator.inputs[1].values[:, 0].tolist())[-3:]
+    value = int(given[0].values.item()) if given else operator.output.zero_point
+    graph.add_unary(Pad, operator, before=before, value=value)
 
 
 def lower_concatenation(operator: Operator, graph: Builder) -> None:
@@ -136,24 +126,16 @@ _RESHAPE = Support(
     "the new shape fold away.",
 )
 
+_PARTS = (rules.one_output, int8_inputs, rules.quantised)
+_JOINS = (parts_fit, rules.same_quantisation)
+_PADS = (paddings_fit, rules.one_batch, rules.same_zero_point)
+
 SUPPORT = {
-    "CONCATENATION": Support(
-        lower_concatenation,
-        (rules.one_output, int8_inputs, rules.quantised),
-        (parts_fit, rules.same_quantisation, no_activation),
-    ),
-    "PACK": Support(
-        lower_concatenation,
-        (rules.one_output, int8_inputs, rules.quantised),
-        (parts_fit, rules.same_quantisation),
-    ),
-    "PAD": Support(
-        lower_pad, rules.INDEXED, (paddings_fit, rules.one_batch, rules.same_zero_point)
-    ),
+    "CONCATENATION": Support(lower_concatenation, _PARTS, (*_JOINS, no_activation)),
+    "PACK": Support(lower_concatenation, _PARTS, _JOINS),
+    "PAD": Support(lower_pad, rules.INDEXED, _PADS),
     "PADV2": Support(
-        lower_pad,
-        (rules.one_output, input_paddings_and_value, rules.quantised),
-        (paddings_fit, rules.one_batch, rules.same_zero_point),
+        lower_pad, (rules.one_output, input_paddings_and_value, rules.quantised), _PADS
     ),
     "TRANSPOSE": Support(lower_transpose, rules.INDEXED, (permutes, rules.same_zero_point)),
     **dict.fromkeys(RESHAPES, _RESHAPE),

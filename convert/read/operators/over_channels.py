@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convert.graph import ArgMax, L2Norm, LogSoftmax, Scale, Softmax, fixed_point
+from convert.graph import ArgMax, L2Norm, LogSoftmax, Softmax, fixed_point
 from convert.graph.fixed_point import apply_scale, to_scale
 from convert.read import rules
 from convert.read.builder import Builder, as_rows
@@ -21,35 +21,18 @@ def _softmax_factor(operator: Operator) -> float:
     return getattr(operator.options, "beta", 1.0) * operator.input.scale * 2**26
 
 
-def _softmax_scale(operator: Operator) -> Scale:
-    return to_scale(min(_softmax_factor(operator), 2**31 - 1))
-
-
-def _exponentials(scale: Scale) -> np.ndarray:
-    distances = np.arange(256)
-    exponentials = fixed_point.exponential(apply_scale(-distances, scale), 5)
-    return np.where(distances > radius(5, scale.shift), 0, exponentials)
-
-
 def lower_softmax(operator: Operator, graph: Builder) -> None:
-    exponentials = _exponentials(_softmax_scale(operator))
-    graph.add(Softmax, [graph.view(operator.input)], operator.output, exponentials=exponentials)
-
-
-def lower_log_softmax(operator: Operator, graph: Builder) -> None:
-    scale = _softmax_scale(operator)
-    graph.add(
-        LogSoftmax,
-        [graph.view(operator.input)],
-        operator.output,
-        exponentials=_exponentials(scale),
-        scale=scale,
-        radius=radius(5, scale.shift),
-    )
+    scale, distances = to_scale(min(_softmax_factor(operator), 2**31 - 1)), np.arange(256)
+    most = radius(5, scale.shift)
+    exponentials = fixed_point.exponential(apply_scale(-distances, scale), 5) * (distances <= most)
+    if operator.kind == "SOFTMAX":
+        graph.add_unary(Softmax, operator, exponentials=exponentials)
+    else:
+        graph.add_unary(LogSoftmax, operator, exponentials=exponentials, scale=scale, radius=most)
 
 
 def lower_l2_norm(operator: Operator, graph: Builder) -> None:
-    graph.add(L2Norm, [graph.view(operator.input)], operator.output)
+    graph.add_unary(L2Norm, operator)
 
 
 def lower_arg_max(operator: Operator, graph: Builder) -> None:
@@ -91,7 +74,7 @@ _SHARES = (rules.same_shape, positive_beta, few_classes)
 
 SUPPORT = {
     "SOFTMAX": Support(lower_softmax, rules.UNARY, (*_SHARES, unit_output)),
-    "LOG_SOFTMAX": Support(lower_log_softmax, rules.UNARY, (*_SHARES, log_output)),
+    "LOG_SOFTMAX": Support(lower_softmax, rules.UNARY, (*_SHARES, log_output)),
     "L2_NORMALIZATION": Support(
         lower_l2_norm, rules.UNARY, (rules.same_shape, signed_unit_output, few_classes)
     ),

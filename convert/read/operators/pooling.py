@@ -40,14 +40,8 @@ def reduced_size(operator: Operator) -> bool:
 
 
 def lower_pool(operator: Operator, graph: Builder) -> None:
-    graph.add(
-        Pool,
-        [graph.view(operator.input)],
-        operator.output,
-        kind="max" if operator.kind == "MAX_POOL_2D" else "average",
-        window=window(operator),
-        limits=fused_limits(operator),
-    )
+    kind, limits = "max" if operator.kind == "MAX_POOL_2D" else "average", fused_limits(operator)
+    graph.add_unary(Pool, operator, kind=kind, window=window(operator), limits=limits)
 
 
 def lower_reduction(operator: Operator, graph: Builder) -> None:
@@ -77,13 +71,10 @@ def _arrange(operator: Operator, graph: Builder) -> tuple[Tensor, Pair]:
     if prod(shape[axes[0] : axes[-1] + 1]) == count:
         view: Shape = prod(shape[: axes[0]]), count, prod(shape[axes[-1] + 1 :])
         return graph.view(operator.input, view), (1, count)
-    source = graph.view(operator.input)
-    moved = Tensor(source.name, (operator.output.size, count, 1), source.zero_point)
+    source, view = graph.view(operator.input), (operator.output.size, count, 1)
     order = (*(axis for axis in range(len(shape)) if axis not in axes), *axes)
-    graph.layers.append(
-        Transpose(
-            name=f"{graph.name}_axes", inputs=(source,), output=moved, axes=shape, order=order
-        )
+    moved = graph.append(
+        Transpose, [source], view, source.zero_point, "_axes", axes=shape, order=order
     )
     return moved, (1, count)
 

@@ -57,7 +57,7 @@ def lower_nearest(operator: Operator, graph: Builder) -> None:
 
 def lower_bilinear(operator: Operator, graph: Builder) -> None:
     rows, columns = (_positions(operator, *lengths) for lengths in _lengths(operator))
-    graph.add(Bilinear, [graph.view(operator.input)], operator.output, rows=rows, columns=columns)
+    graph.add_unary(Bilinear, operator, rows=rows, columns=columns)
 
 
 _FORM = (rules.one_output, picture_and_size, rules.quantised)

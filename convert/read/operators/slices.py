@@ -178,11 +178,10 @@ def _axis_groups(shape: Sequence[int], picks: Picks, held: Shape | None) -> tupl
     if cut == [rank - 2] and len(picks[-2]) == 1 == prod(shape[:-2]):
         return rank - 1, rank - 1  # one step of a sequence, which as a row needs no copy
     sizes = {prod(shape[:axis]): axis for axis in range(rank + 1)}  # the last of equal ones
+    last = max(rank - 1, 0)
     if held and held[0] in sizes and held[0] * held[1] in sizes and held[2] == prod(shape[-1:]):
-        return min(sizes[held[0]], max(rank - 1, 0)), min(
-            sizes[held[0] * held[1]], max(rank - 1, 0)
-        )
-    return max(rank - 2, 0), max(rank - 1, 0)
+        return min(sizes[held[0]], last), min(sizes[held[0] * held[1]], last)
+    return max(rank - 2, 0), last
 
 
 def _flatten(picks: Picks, lengths: Sequence[int]) -> np.ndarray:

@@ -112,11 +112,7 @@ def _readings(fields: list[str]) -> Iterator[list[str]]:
 def _read_number(name: str, cell: str) -> float:
     if not cell:
         raise ValueError(f"the {name} is empty")
-    try:
-        value = parse_number(cell)
-    except ValueError:
-        value = math.nan
-    if math.isnan(value):
+    if math.isnan(value := parse_number(cell)):
         raise ValueError(f"the {name} '{cell}' is not a number")
     if abs(value) > LIMITS[name]:
         raise ValueError(f"the {name} {value:g} is outside -{LIMITS[name]:g} to {LIMITS[name]:g}")
@@ -124,5 +120,8 @@ def _read_number(name: str, cell: str) -> float:
 
 
 def parse_number(text: str) -> float:
-    """The simulator prints numbers in its machine's locale, and never groups thousands."""
-    return float(text.replace(",", "."))
+    """Or NaN. The simulator prints numbers in its machine's locale, and never groups thousands."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan

@@ -1,8 +1,8 @@
 """Reading a sensor's log: a CSV file with a row for each sample, or a sample of Edge Impulse."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -25,7 +25,7 @@ from kibinet.datasets.tables.headings import (
 )
 from kibinet.datasets.tables.numbers import to_number
 from kibinet.datasets.tables.records import read_records
-from kibinet.errors import KibinetError
+from kibinet.errors import naming
 
 SAME_RATE = 0.04  # rates that are nearer than this share are one: cheap clocks differ as much
 # Seconds in a clock's unit, by a word of its heading.
@@ -65,7 +65,7 @@ def channels_in(file: File, named: Sequence[str] = ()) -> tuple[str, ...]:
     """
     if file.suffix in SAMPLE_SUFFIXES:
         sensors = edge_impulse.read_sample(file).sensors
-        with _naming(file):
+        with naming(file, ValueError):
             return tuple(sensors[at] for at in find_named(named, sensors, len(sensors))) or sensors
     with open_csv(file) as table:
         header = table.header
@@ -77,10 +77,9 @@ def channels_in(file: File, named: Sequence[str] = ()) -> tuple[str, ...]:
 def read_log(file: File, channels: Sequence[str]) -> Log:
     if file.suffix in SAMPLE_SUFFIXES:
         values, sensors, rate = edge_impulse.read_sample(file)
-        with _naming(file):
-            return Log(
-                values[:, _places(channels, sensors, range(len(sensors)), len(sensors))], rate
-            )
+        with naming(file, ValueError):
+            places = _places(channels, sensors, range(len(sensors)), len(sensors))
+        return Log(values[:, places], rate)
     with open_csv(file) as table:
         if not table.first_rows:
             raise ValueError(NO_SAMPLES)
@@ -90,14 +89,6 @@ def read_log(file: File, channels: Sequence[str]) -> Log:
         if not rows:
             raise ValueError(NO_SAMPLES)
         return Log(np.array(rows, np.float32), _rate(table, places), _block(table, len(rows)))
-
-
-@contextmanager
-def _naming(file: File) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise KibinetError(f"{file}: {error}") from None
 
 
 def _width(table: CsvFile) -> int:

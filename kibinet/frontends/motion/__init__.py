@@ -74,10 +74,8 @@ class Motion(Stream):
         import cv2
 
         height, width = DRAWN_SIZE
-        picture, across = (
-            np.full((*DRAWN_SIZE, 3), 245, np.uint8),
-            np.linspace(0, width, self.frames),
-        )
+        picture = np.full((height, width, 3), 245, np.uint8)
+        across = np.linspace(0, width, self.frames)
         for column, colour in zip(values.reshape(self.frames, -1).T, cycle(COLOURS)):
             line = np.column_stack([across, (1 - column) * height / 2]).round().astype(np.int32)
             cv2.polylines(picture, [line], False, colour, 1, cv2.LINE_AA)

@@ -11,7 +11,7 @@ from bench.frames import Frame, Pixels
 from convert.command.conversion import convert, write
 from convert.command.request import Request
 from host.inference.runner import HostRunner
-from host.virtual import VirtualBoard
+from host.virtual.avr import VirtualBoard
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model

@@ -9,7 +9,7 @@ import pytest
 from convert.command.conversion import convert, write
 from convert.command.request import Request
 from convert.output.exports.sensors import from_imu
-from host.virtual import VirtualBoard
+from host.virtual.avr import VirtualBoard
 from kibinet.hardware.boards import BOARDS
 from tests.support.boards.arduino import STRICT, build_sketch, tool
 from tests.support.streams import SMALL_SOUND, TILT, beep, pitch_model, shake_model, timeline

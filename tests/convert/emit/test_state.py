@@ -12,7 +12,8 @@ from convert.read import read_graph
 from convert.targets import best_target
 from host.inference.runner import BoardRunner
 from host.inference.verify import check_virtual
-from host.virtual import build_program, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.build import build_program
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import Model, load_model
 from tests.support.everywhere import RUNNERS, assert_exact_on

@@ -14,7 +14,7 @@ from convert.command.conversion import compile_request, convert, write
 from convert.command.request import Request
 from convert.compiler import DoesNotFit
 from convert.read import read_graph
-from host.virtual import VirtualBoard
+from host.virtual.avr import VirtualBoard
 from kibinet.hardware.boards import BOARDS
 from kibinet.heads import Values
 from kibinet.model.card import Card

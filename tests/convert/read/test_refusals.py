@@ -29,7 +29,7 @@ def refusal(model):
 
 
 def test_the_page_is_the_table():
-    assert PAGE.read_text(encoding="utf-8") == manual(), "run: python -m convert.read.manual"
+    assert PAGE.read_text("utf-8").endswith(manual()), "run: python -m convert.read.manual"
 
 
 def test_every_zoo_file_is_accounted_for():

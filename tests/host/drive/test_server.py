@@ -20,7 +20,7 @@ from host.drive.driver import Driver
 from host.drive.pilot import Controls, CruiseControl, open_pilot
 from host.drive.recorder import Recorder
 from host.drive.replay import read_route
-from host.virtual import build_firmware
+from host.virtual.build import build_firmware
 from kibinet.errors import KibinetError
 from kibinet.model.file import load_model
 from tests.support.datasets.driving import GREY, jpeg

@@ -13,7 +13,8 @@ from convert.program import Options
 from host.inference.runner import BoardRunner
 from host.link import Link
 from host.link.ports import likely_bauds
-from host.virtual import VirtualBoard, build_firmware
+from host.virtual.avr import VirtualBoard
+from host.virtual.build import build_firmware
 from kibinet.hardware.boards import BOARDS
 from tests.support.boards import arduino
 from tests.support.models.toy_models import mixing_model

@@ -16,7 +16,9 @@ from host import link as link_module
 from host.inference.runner import BoardRunner
 from host.link import Link, LinkError
 from host.link.packets import Decoder, Packet
-from host.virtual import VirtualBoard, build_firmware, build_program, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.avr import VirtualBoard
+from host.virtual.build import build_firmware, build_program
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import CREDITS_PER_WINDOW, Kind, Mark

@@ -11,7 +11,7 @@ from convert.compiler import compile_model
 from convert.program import Options
 from host.inference.runner import BoardRunner
 from host.link import Link, LinkError
-from host.virtual import build_program
+from host.virtual.build import build_program
 from kibinet.hardware.boards import BOARDS
 from tests.support.boards.faulty_line import DAMAGES, FaultyLine
 from tests.support.models.toy_models import mixing_model

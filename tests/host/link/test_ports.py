@@ -10,7 +10,7 @@ import serial
 from host import link
 from host.inference.runner import open_runner
 from host.link import LinkError, ports
-from host.virtual import build_firmware
+from host.virtual.build import build_firmware
 from kibinet.hardware.boards import BOARDS
 from tests.support.boards.cable import plugged_in
 from tests.support.models.toy_models import stripe_model, stripes

@@ -7,7 +7,9 @@ import pytest
 
 from host.simon.game import ROUNDS, Game
 from host.simon.session import open_session
-from host.virtual import VirtualBoard, build_firmware, connect_virtual
+from host.virtual import connect_virtual
+from host.virtual.avr import VirtualBoard
+from host.virtual.build import build_firmware
 from kibinet.errors import KibinetError
 from tests.support.models.toy_models import stripe_model, stripes
 

@@ -12,7 +12,7 @@ from convert.program import Options
 from convert.targets import best_target
 from host import check
 from host.inference.verify import check_virtual
-from host.virtual import build_program
+from host.virtual.build import build_program
 from kibinet import api
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS

@@ -10,7 +10,8 @@ from convert.compiler import compile_model
 from convert.graph import reference
 from convert.program import Options
 from host.inference.runner import BoardRunner, open_runner
-from host.virtual import build, build_firmware, build_program, connect_virtual
+from host.virtual import build, connect_virtual
+from host.virtual.build import build_firmware, build_program
 from host.virtual.lcd import LcdError
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS

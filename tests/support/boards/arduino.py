@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from convert.firmware import model_files, sources
-from host.virtual import Firmware
+from host.virtual.build import Firmware
 from kibinet.hardware.boards import BOARDS, Drivers
 from kibinet.packages import FIRMWARE
 from kibinet.system.files import write_files

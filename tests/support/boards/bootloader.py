@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from host.virtual import Firmware
+from host.virtual.build import Firmware
 from kibinet.hardware.boards import BOARDS
 
 ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")

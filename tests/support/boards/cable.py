@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from host.virtual import VirtualBoard
+from host.virtual.avr import VirtualBoard
 from kibinet.hardware.protocol import Mark
 
 termios = pytest.importorskip("termios")

@@ -1,6 +1,6 @@
 """A virtual board whose serial line does things wrong."""
 
-from host.virtual import VirtualBoard
+from host.virtual.avr import VirtualBoard
 
 DAMAGES = ("drop", "flip", "digit", "junk", "burst", "repeat", "cut")
 

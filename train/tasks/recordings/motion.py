@@ -3,10 +3,11 @@
 import argparse
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import mode
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from kibinet.frontends import Motion
 from kibinet.frontends.motion import MAX_AVERAGED, MAX_CHANNELS, NARROWEST
 from kibinet.frontends.stream import MAX_RATE
 from kibinet.hardware.boards import BOARDS, Board
-from kibinet.system.arguments import number_within
+from kibinet.system.arguments import add_number
 from train.architecture import Architecture, Conv, Dropout, Mean
 from train.augment.motion import MotionAugment
 from train.task import Recipe, Request, Task, refit_on
@@ -71,12 +72,8 @@ def add_options(parser: argparse.ArgumentParser, task: str) -> None:
         "all but clocks)",
     )
     add_window(parser, "the length of the files, or 2s of long ones")
-    add(
-        "--rate",
-        type=number_within(float, 1, MAX_RATE),
-        metavar="HZ",
-        help="samples a second (default: by the files' clock)",
-    )
+    meaning = "samples a second (default: by the files' clock)"
+    add_number(add, "--rate", 1, MAX_RATE, meaning, type=float, metavar="HZ")
     add_max_ms(parser)
 
 
@@ -140,8 +137,7 @@ def describe(
 def _channels(examples: Pictures, named: Sequence[str]) -> tuple[str, ...]:
     some = {"train": examples.spread(LOOKED_AT)}
     loaded = data.read_files(some, partial(channels_in, named=named))
-    found = Counter(channels for _, _, channels in loaded)
-    ((channels, _),) = found.most_common(1)
+    channels = mode(channels for _, _, channels in loaded)
     inertial = tuple(name for name in channels if INERTIAL.fullmatch(words(name)))
     return inertial if len(inertial) >= 3 and not named else channels
 

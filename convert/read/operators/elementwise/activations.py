@@ -138,9 +138,9 @@ def table_of(curve: Curve) -> Function:
     return lambda operator, values: curve(operator, values - operator.input.zero_point)
 
 
-def _activation(curve: Curve, *own: Rule, note: str = "") -> Support:
+def _activation(curve: Curve, *own: Rule) -> Support:
     form = (rules.one_output, computed_input, rules.quantised)
-    return Support(None, form, (rules.same_shape, *own), note, table_of(curve))
+    return Support(None, form, (rules.same_shape, *own), function=table_of(curve))
 
 
 def computed_input(operator: Operator) -> bool:
