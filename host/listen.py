@@ -13,6 +13,7 @@ import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from host.inference.listener import Listener
+    from kibinet.frontends import Motion
     from kibinet.frontends.stream import Stream
 
 
@@ -66,7 +68,7 @@ def _source(given: dict[str, Any], front_end: Stream) -> Generator[np.ndarray, N
         say("Listening. Ctrl+C ends it.", stderr=True)
         yield from hear(front_end.rate, given["microphone"])
     elif given["sensor"]:
-        yield from _sensed(given["sensor"], given["baud"], front_end.channels)
+        yield from _sensed(given["sensor"], given["baud"], front_end)
     else:
         raise KibinetError("Give a CSV FILE, or with --sensor the port of a board that prints one.")
 
@@ -93,20 +95,26 @@ def _with_an_end(pieces: Iterable[np.ndarray], listener: Listener) -> Iterator[n
         yield piece[-1:].repeat(front_end.window // 2, axis=0)
 
 
-def _sensed(port: str, baud: int, channels: Sequence[str]) -> Iterator[np.ndarray]:
+def _sensed(port: str, baud: int, front_end: Motion) -> Iterator[np.ndarray]:
     import numpy as np
 
-    from host.sensors.serial_lines import read_samples
+    from host.sensors.serial_lines import measure_rate, read_samples
+    from kibinet.datasets.recordings.logs import SAME_RATE, resampled
 
     say("Watching. Ctrl+C ends it.", stderr=True)
-    with closing(read_samples(port, baud)) as samples:
-        for sample in samples:
-            if len(sample.values) != len(channels):
-                raise KibinetError(
-                    f"{port}: it prints {len(sample.values)} numbers in a line. Have it print "
-                    f"only the model's {len(channels)}: {', '.join(channels)}."
-                )
-            yield np.array([sample.values])
+    with closing(read_samples(port, baud)) as arriving:
+        first, rate = measure_rate(arriving)
+        if (width := len(first[0].values)) != len(front_end.channels):
+            raise KibinetError(
+                f"{port}: it prints {width} numbers in a line. Have it print only the model's "
+                f"{len(front_end.channels)}: {', '.join(front_end.channels)}."
+            )
+        rows: Iterator[np.ndarray] = (np.array([each.values]) for each in chain(first, arriving))
+        if front_end.rate and abs(rate / front_end.rate - 1) > SAME_RATE:
+            rates = f"The board prints {round(rate, 1):g} samples a second, and the model takes"
+            say(f"{rates} {front_end.rate:.4g}, so they are resampled.", stderr=True)
+            rows = resampled(rows, rate / front_end.rate)
+        yield from rows
 
 
 def _line(event: Event) -> str:

@@ -22,6 +22,7 @@ from kibinet.datasets.listed import list_with_pictures
 from kibinet.datasets.pictures import Example
 from kibinet.datasets.recordings import inputs_from, kind_for
 from kibinet.datasets.sources import File, list_files
+from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
 from kibinet.frontends import TensorInput
 from kibinet.frontends.stream import Stream
@@ -197,6 +198,9 @@ def _numbers(
         inputs = as_raw_values(inputs, ports, scaling)
         check_range(inputs[0], ports[0], scaling, named(paths))
     first, notes = inputs[0], inputs[0].notes
+    if len(first.headings) > 1 and not (schema.headings or schema.columns):
+        order = f"The model does not name its inputs, so it got {listed(first.headings)} in that"
+        notes += (f"{order} order. If it was trained on another, give that with --columns.",)
     targets = match_by_name(first.classes, classifier.card.labels, len(classifier.labels))
     unknown = ", ".join(
         sorted({first.classes[at] for at in np.flatnonzero(targets == UNKNOWN)})[:8]

@@ -32,6 +32,14 @@ def read_samples(name: str, baud: int) -> Generator[Sample, None, None]:
         yield from (sample for sample in samples if len(sample.values) == width)
 
 
+def measure_rate(samples: Iterator[Sample]) -> tuple[list[Sample], float]:
+    """Those of the next second, and how many come in a second."""
+    taken = [next(samples)]
+    while (seconds := taken[-1].seconds - taken[0].seconds) < 1:
+        taken.append(next(samples))
+    return taken, (len(taken) - 1) / seconds
+
+
 def _numbers(port: serial.Serial) -> Iterator[Sample]:
     waiting, last_text, last_sample = b"", b"", time.monotonic()
     while time.monotonic() - last_sample < PATIENCE:

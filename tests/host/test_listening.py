@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from host.inference.listener import Listener
+from host.sensors.serial_lines import Sample
 from kibinet import api, cli
 from kibinet.datasets.recordings.logs import read_log
 from kibinet.datasets.recordings.sounds import wav_bytes
@@ -251,3 +252,17 @@ def test_listen_watches_a_board_that_prints_its_sensor(tmp_path, monkeypatch):
     monkeypatch.setattr("host.sensors.serial_lines.PATIENCE", 0.5)
     with printing_board(lambda _: "X: up") as port, pytest.raises(KibinetError, match="no samples"):
         next(api.listen(model, sensor=port))
+
+
+@pytest.mark.parametrize("rate", [20, 50, 119])
+def test_listen_resamples_a_board_with_another_rate(tmp_path, monkeypatch, capsys, rate):
+    def read_samples(*_):
+        for at in range(6 * rate):
+            yield Sample(at / rate, (-1.5 * (at >= 3 * rate), 0, 1))
+
+    monkeypatch.setattr("host.sensors.serial_lines.read_samples", read_samples)
+    model = tmp_path / "shake.tflite"
+    model.write_bytes(shake_model().data)
+    (event,) = api.listen(model, sensor="any")
+    assert (event.label, event.seconds) == ("down", pytest.approx(3, abs=0.3))
+    assert (f"prints {rate} samples a second" in capsys.readouterr().err) == (rate != 50)

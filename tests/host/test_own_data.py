@@ -41,6 +41,13 @@ def test_the_card_keeps_the_headings_of_calibration():
     assert api.evaluate("int8.tflite", "test.csv").accuracy == 1
 
 
+def test_a_model_that_names_no_inputs_tells_the_order_that_it_was_given():
+    (note,) = api.evaluate("float.tflite", "fit.csv").notes
+    assert "it got rise, fall, peak in that order" in note
+    assert not api.evaluate("float.tflite", "fit.csv", columns=["rise", "fall", "peak"]).notes
+    assert not api.evaluate("int8.tflite", "fit.csv").notes
+
+
 def test_the_commands_and_the_api_take_the_names_of_columns(capsys):
     save_table("test.csv", "n,c,b,a,spare", CLASSES, *VALUES.T[[2, 1, 0, 0]])
     named = ["--columns", "a,b,c", "--label-column", "n", "--json"]

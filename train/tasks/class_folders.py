@@ -54,7 +54,7 @@ def read_all(
                 loaded[part].append(read(example))
             except KibinetError as error:
                 faults.append(str(error))
-    if faults:
+    if faults := list(dict.fromkeys(faults)):  # one file may hold many examples
         more = [f"... and {len(faults) - MOST_NAMED} more."] if len(faults) > MOST_NAMED else []
         raise KibinetError("\n".join([*faults[:MOST_NAMED], *more]))
     return loaded

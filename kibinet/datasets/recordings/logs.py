@@ -1,11 +1,12 @@
 """Reading a sensor's log: a CSV file with a row for each sample, or a sample of Edge Impulse."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import pairwise
+from functools import cache, partial
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from kibinet.datasets.tables.headings import (
 )
 from kibinet.datasets.tables.numbers import to_number
 from kibinet.datasets.tables.records import read_records
-from kibinet.errors import naming
+from kibinet.errors import KibinetError, naming
 
 SAME_RATE = 0.04  # rates that are nearer than this share are one: cheap clocks differ as much
 # Seconds in a clock's unit, by a word of its heading.
@@ -58,6 +59,54 @@ class Log(NamedTuple):
         return np.stack(columns, axis=1).astype(np.float32)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Stretch(File):
+    """The rows of a long log for which its column of classes stays the same."""
+
+    label: str
+    rows: range
+    read_whole: Callable[[tuple[str, ...]], Log | KibinetError]  # once for all its stretches
+
+
+def stretches_in(file: File) -> list[Stretch]:
+    """There are none without a column of classes. Rows with no class are left out."""
+
+    @cache
+    def read_whole(channels: tuple[str, ...]) -> Log | KibinetError:
+        try:
+            return read_log(file, channels)
+        except KibinetError as error:
+            return error
+
+    stretch = partial(Stretch, file.source, file.path, file.member, read_whole=read_whole)
+    start, found = 0, []
+    for label, alike in groupby(_labels(file) if file.suffix not in SAMPLE_SUFFIXES else ()):
+        end = start + len(list(alike))
+        if label:
+            found.append(stretch(label=label, rows=range(start, end)))
+        start = end
+    return found
+
+
+def _labels(file: File) -> list[str]:
+    with open_csv(file) as table:
+        try:
+            columns = choose_columns(table, None)
+        except ValueError:  # which is told when its samples are read
+            return []
+        columns = replace(columns, inputs=columns.inputs[:1])  # others may have gaps and be unused
+        return [] if columns.label is None else [row.label for row in read_records(table, columns)]
+
+
+def resampled(rows: Iterable[np.ndarray], step: float) -> Iterator[np.ndarray]:
+    """As `Log.at_rate`, for samples that arrive one by one. A new one is due each `step` old."""
+    due = 0.0
+    for before, after in pairwise(rows):
+        shares = np.arange(due, 1, step)
+        yield before + shares[:, None] * (after - before)
+        due += len(shares) * step - 1
+
+
 def channels_in(file: File, named: Sequence[str] = ()) -> tuple[str, ...]:
     """The headings, or else the numbers from 1, of the columns that the user has `named`.
 
@@ -75,6 +124,10 @@ def channels_in(file: File, named: Sequence[str] = ()) -> tuple[str, ...]:
 
 
 def read_log(file: File, channels: Sequence[str]) -> Log:
+    if isinstance(file, Stretch):
+        if isinstance(whole := file.read_whole(tuple(channels)), KibinetError):
+            raise whole
+        return Log(whole.samples[file.rows.start : file.rows.stop], whole.rate)
     if file.suffix in SAMPLE_SUFFIXES:
         values, sensors, rate = edge_impulse.read_sample(file)
         with naming(file, ValueError):

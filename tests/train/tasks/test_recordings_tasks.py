@@ -158,6 +158,25 @@ def test_columns_and_window_choose(tmp_path):
         motion.describe(request, columns=["gx"])
 
 
+@pytest.mark.parametrize("names", [("log.csv",), ("anna.csv", "ben.csv")])
+def test_a_long_log_is_split_by_its_column_of_classes(tmp_path, names):
+    levels = {"sit": 0, "stand": 1, "": 5}
+    classes = np.repeat(["sit", "", "stand"] * 3, 300)
+    noise = np.random.default_rng(0).normal(0, 0.02, len(classes))
+    lines = [f"{20 * at},{levels[each] + noise[at]},0,1,{each}" for at, each in enumerate(classes)]
+    for name in names:
+        (tmp_path / name).write_text("\n".join(["time_ms,ax,ay,az,activity", *lines]))
+    task = motion.describe(Request("motion", [tmp_path]))
+    assert (task.head.labels, task.front_end.rate) == (("sit", "stand"), 50)
+    for window in task.data.train + task.data.validation:
+        assert window.image[:, 0] == pytest.approx(window.index, abs=0.2)
+
+    lines[999] = "19980,0,oops,1,sit"
+    (tmp_path / name).write_text("\n".join(["time_ms,ax,ay,az,activity", *lines]))
+    with pytest.raises(KibinetError, match=r"^[^\n]*line 1001, column 3[^\n]*$"):
+        motion.describe(Request("motion", [tmp_path]))
+
+
 def test_a_vibration_is_not_averaged_and_needs_a_rate_for_seconds(tmp_path):
     for label, period in ("fast", 3.1), ("slow", 4.3):
         wave = np.sin(2 * np.pi * np.arange(4000) / period)
