@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bench.avr import Measured
 from host.virtual.cores.machine import new_machine
+from host.virtual.cores.meter import Counts
 from host.virtual.cores.toolchain import Image, build_image
 from kibinet.hardware.caches import FlashCache
 from kibinet.hardware.processors import Processor
@@ -41,15 +42,47 @@ int main(void)
 """
 
 
-def build_alone(
-    files: Mapping[str, str], processor: Processor, flags: Sequence[str] = ("-Os",)
-) -> Image:
-    files = {**files, "bench_main.c": MAIN}
+def build(files: Mapping[str, str], processor: Processor, arguments: Sequence[str | Path]) -> Image:
+    """`arguments` are flags, and any source beside the files."""
     with tempfile.TemporaryDirectory() as name:
         write_files(Path(name), files)
         sources = [file for file in files if file.endswith((".c", ".S"))]
-        kept = [f"-Wl,--undefined={symbol}" for symbol in ("input", "output", "sizes")]
-        return build_image(Path(name), processor, [*FLAGS, *flags, *kept, *sources])
+        return build_image(Path(name), processor, [*FLAGS, *arguments, *sources])
+
+
+def build_alone(
+    files: Mapping[str, str], processor: Processor, flags: Sequence[str] = ("-Os",)
+) -> Image:
+    kept = [f"-Wl,--undefined={symbol}" for symbol in ("input", "output", "sizes")]
+    return build({**files, "bench_main.c": MAIN}, processor, [*flags, *kept])
+
+
+class Stopwatch:
+    """Calls a program's `main` again and again, and counts each call's cycles."""
+
+    def __init__(self, processor: Processor, image: Image, cache: FlashCache | None = None) -> None:
+        self._image, self._machine = image, new_machine(processor, image, cache)
+        self._counts: list[Counts] = []
+
+    def run(self, symbol: str, given: bytes) -> None:
+        self._machine.write(self._image.symbols[symbol], given)
+        before = self._machine.meter.counts
+        self._machine.call("main")
+        self._counts.append(self._machine.meter.counts - before)
+
+    def read(self, symbol: str, count: int) -> bytes:
+        return self._machine.read(self._image.symbols[symbol], count)
+
+    def measured(self, outputs: bytes, buffer_bytes: int = 0) -> Measured:
+        return Measured(
+            outputs=outputs,
+            cycles=max(each.elapsed for each in self._counts),
+            mean_cycles=sum(each.elapsed for each in self._counts) // len(self._counts),
+            miss_cycles=max(each.misses for each in self._counts),
+            stack_bytes=self._machine.stack_bytes,
+            flash_bytes=len(self._image.flash),
+            static_bytes=self._image.static_bytes - buffer_bytes,
+        )
 
 
 def run_on_core(
@@ -60,22 +93,9 @@ def run_on_core(
     cache: FlashCache | None = None,
 ) -> Measured:
     """As `run_on_avr`. On the RISC-V, its `cycles` are instructions."""
-    image = build_alone(files, processor, flags)
-    machine, symbols = new_machine(processor, image, cache), image.symbols
-    input_bytes, output_bytes = memoryview(machine.read(symbols["sizes"], 8)).cast("I")
-    outputs, counts = b"", []
+    program, outputs = Stopwatch(processor, build_alone(files, processor, flags), cache), b""
+    input_bytes, output_bytes = memoryview(program.read("sizes", 8)).cast("I")
     for start in range(0, len(inputs), input_bytes):
-        machine.write(symbols["input"], inputs[start : start + input_bytes])
-        before = machine.meter.counts
-        machine.call("main")
-        counts.append(machine.meter.counts - before)
-        outputs += machine.read(symbols["output"], output_bytes)
-    return Measured(
-        outputs=outputs,
-        cycles=max(each.elapsed for each in counts),
-        mean_cycles=sum(each.elapsed for each in counts) // len(counts),
-        miss_cycles=max(each.misses for each in counts),
-        stack_bytes=machine.stack_bytes,
-        flash_bytes=len(image.flash),
-        static_bytes=image.static_bytes,
-    )
+        program.run("input", inputs[start : start + input_bytes])
+        outputs += program.read("output", output_bytes)
+    return program.measured(outputs)

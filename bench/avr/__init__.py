@@ -38,18 +38,7 @@ def run_on_avr(
         write_files(folder, files)
         sources = [folder / file for file in files if file.endswith((".c", ".S"))]
         elf, results = folder / "model.elf", folder / "outputs"
-        _run(
-            "avr-gcc",
-            f"-mmcu={cpu}",
-            *FLAGS,
-            *flags,
-            "-I",
-            folder,
-            main,
-            *sources,
-            "-o",
-            elf,
-        )
+        _run("avr-gcc", f"-mmcu={cpu}", *FLAGS, *flags, "-I", folder, main, *sources, "-o", elf)
         text, data, bss = map(int, _run("avr-size", elf).stdout.split()[6:9])
         log = _run(Path(_stopwatch().name, "stopwatch"), cpu, elf, results, stdin=inputs).stderr
         runs = [line.split()[1:] for line in log.splitlines() if line.startswith(b"run ")]

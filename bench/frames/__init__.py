@@ -1,7 +1,6 @@
 """A model's functions for a camera's frames, on a simulated chip."""
 
 import struct
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,12 +10,9 @@ import cv2
 import numpy as np
 
 from bench.avr import Measured, run_on_avr
-from bench.cores import FLAGS
+from bench.cores import Stopwatch, build
 from convert.program import Program
-from host.virtual.cores.machine import new_machine
-from host.virtual.cores.toolchain import build_image
 from kibinet.hardware.processors import Architecture
-from kibinet.system.files import write_files
 
 MAIN = Path(__file__).with_name("main.c")
 ANSWER = struct.Struct("<HB?")  # a model_answer
@@ -62,17 +58,8 @@ def run_frames(
     processor, flags = program.options.board.processor, ["-Os", *flags]
     if processor.architecture is Architecture.AVR:
         return run_on_avr(program.files, processor.name, b"".join(map(bytes, frames)), flags, MAIN)
-    with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), program.files)
-        sources = [file for file in program.files if file.endswith((".c", ".S"))]
-        image = build_image(Path(name), processor, [*FLAGS, *flags, MAIN, *sources])
-    machine, results, times = new_machine(processor, image), b"", []
+    timed, results = Stopwatch(processor, build(program.files, processor, [*flags, MAIN])), b""
     for frame in frames:
-        machine.write(image.symbols["given"], bytes(frame))
-        before = machine.cycles
-        machine.call("main")
-        times.append(machine.cycles - before)
-        results += machine.read(image.symbols["results"], result_bytes)
-    static = image.static_bytes - BUFFERS
-    sizes = machine.stack_bytes, len(image.flash), static
-    return Measured(results, max(times), *sizes, mean_cycles=sum(times) // len(times))
+        timed.run("given", bytes(frame))
+        results += timed.read("results", result_bytes)
+    return timed.measured(results, BUFFERS)

@@ -1,17 +1,13 @@
 """`model_feed` of a model of sound or motion, on a simulated chip."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from bench.avr import Measured, run_on_avr
-from bench.cores import FLAGS
+from bench.cores import Stopwatch, build
 from convert.program import Program
-from host.virtual.cores.machine import new_machine
-from host.virtual.cores.toolchain import build_image
 from kibinet.hardware.processors import Architecture
-from kibinet.system.files import write_files
 
 MAIN = Path(__file__).with_name("main.c")
 BUFFERS = 2 << 16  # bytes that main.c holds on a 32-bit chip
@@ -32,18 +28,9 @@ def run_stream(program: Program, samples: np.ndarray, stride: int, echo: bool = 
     }
     if processor.architecture is Architecture.AVR:
         return run_on_avr(files, processor.name, samples.tobytes(), flags, MAIN)
-    with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), files)
-        sources = [file for file in files if file.endswith((".c", ".S"))]
-        image = build_image(Path(name), processor, [*FLAGS, *flags, MAIN, *sources])
     cache = None if echo else program.options.flash_cache
-    machine, times = new_machine(processor, image, cache), []
+    timed = Stopwatch(processor, build(files, processor, [*flags, MAIN]), cache)
     for at in range(0, len(samples), stride):
-        machine.write(image.symbols["given"], samples[at : at + stride].tobytes())
-        before = machine.cycles
-        machine.call("main")
-        times.append(machine.cycles - before)
-    count = int.from_bytes(machine.read(image.symbols["result_count"], 4), "little")
-    results = machine.read(image.symbols["results"], count)
-    sizes = machine.stack_bytes, len(image.flash), image.static_bytes - BUFFERS
-    return Measured(results, max(times), *sizes)
+        timed.run("given", samples[at : at + stride].tobytes())
+    count = int.from_bytes(timed.read("result_count", 4), "little")
+    return timed.measured(timed.read("results", count), BUFFERS)

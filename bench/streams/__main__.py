@@ -65,9 +65,8 @@ def print_cost(model: Model, samples: np.ndarray, board: Board) -> None:
         return
     measured = run_stream(program, samples[: STRIDES * front_end.stride], front_end.stride)
     seconds = measured.cycles / board.clock
-    share = f", {seconds * front_end.rate / front_end.stride:.1%} of its time" * bool(
-        front_end.rate
-    )
+    busy = seconds * front_end.rate / front_end.stride
+    share = f", {busy:.1%} of its time" if busy else ""
     print(
         f"{board.title}: {measured.cycles:,} cycles an answer, {1e3 * seconds:.1f} ms{share}; "
         f"{measured.flash_bytes:,} bytes of flash and "

@@ -77,9 +77,9 @@ def make_card(
             raise KibinetError("its card already scales its input. Leave out --scale.")
         card = replace(card, scaling=card.scaling if card.float_scaling == scaling else scaling)
         card = replace(card, float_scaling=scaling)
-    for name in PIXEL_RANGES if overrides.pixels or overrides.scale else ():
-        if card.preprocess and card.preprocess.contrast == name:
-            check_pixels(source, name, card.scaling)
+    contrast = card.preprocess and card.preprocess.contrast
+    if (overrides.pixels or overrides.scale) and contrast in PIXEL_RANGES:
+        check_pixels(source, contrast, card.scaling)
     return None if card == Card() else with_own_head(card, source)
 
 

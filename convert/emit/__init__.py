@@ -17,10 +17,9 @@ def emit(chain: Sequence[PlannedModel], absence: str | None = None) -> dict[str,
 
     `absence` says why the front end's functions are left out, if they are.
     """
-    files: dict[str, str] = {}
-    for planned in () if chain[0].options.figures_only else chain:
-        files |= _files(planned, chain, absence)
-    return files
+    if chain[0].options.figures_only:
+        return {}
+    return {name: text for each in chain for name, text in _files(each, chain, absence).items()}
 
 
 def _files(

@@ -92,8 +92,8 @@ def check(source: Source) -> None:
     if is_float(source):  # to quantise it is no remedy for a loop
         _refuse(unsupported if LOOP in unsupported else {FLOAT: []} | unsupported)
     problems: Problems = defaultdict(list)
-    for operator in source.operators:
-        for problem in _problems(operator) if operator.kind in SUPPORTED else ():
+    for operator in (each for each in source.operators if each.kind in SUPPORTED):
+        for problem in _problems(operator):
             problems[problem].append(layer_name(operator))
     if HYBRID in problems:  # which explains the rest of its float operators
         problems[HYBRID] += problems.pop(WRONG_TYPES["float32"], [])

@@ -12,7 +12,7 @@ from convert.rewrite import fuse
 from convert.rewrite.borrow import borrow_rows
 from convert.rewrite.channels import drop_dead_channels
 from convert.rewrite.edit import fuse_pairs
-from convert.rewrite.shapes import resolve_reshapes, turn_sequences
+from convert.rewrite.shapes import resolve_reshapes, transpose_sequences
 from convert.rewrite.trim import crop_unread, drop_unread
 
 
@@ -30,7 +30,7 @@ def rewrite(graph: Graph, spend_ram: bool = False) -> Graph:
     new = _states_as_ports(graph)
     new = drop_unread(new)
     new = fuse_pairs(new, Reshape | Transpose, Conv, fuse.fuse_transpose)
-    new = turn_sequences(new, stream=not spend_ram)
+    new = transpose_sequences(new, stream=not spend_ram)
     new = resolve_reshapes(new, cut_vectors=not spend_ram)
     new = fuse_pairs(new, Lookup | Conv, Lookup, fuse.fuse_lookup)
     new = fuse_pairs(new, Gather, Gather, fuse.fuse_gathers)

@@ -21,7 +21,7 @@ TALLEST_COLUMN = 1024
 VECTOR_ROW_BYTES = 96  # long enough that a dense layer's work on a row dwarfs its overhead
 
 
-def turn_sequences(graph: Graph, stream: bool) -> Graph:
+def transpose_sequences(graph: Graph, stream: bool) -> Graph:
     """A 1-D layer arrives as one long row, or as a column of one-pixel rows.
 
     A column streams, but past some length it has too many steps, and a row serves better. A row
@@ -29,17 +29,20 @@ def turn_sequences(graph: Graph, stream: bool) -> Graph:
     """
     layers: list[Layer] = []
     for layer in graph.layers:
-        if _is_better_turned(layer, stream) and (turned := layer.turned()):
-            inputs = tuple(map(_turned, layer.inputs))
-            output = _turned(layer.output)
+        if _is_better_transposed(layer, stream) and (transposed := layer.with_axes_swapped()):
+            inputs = tuple(map(_transposed, layer.inputs))
+            output = _transposed(layer.output)
             layers += map(_reshape, layer.inputs, inputs)
-            layers += replace(turned, inputs=inputs, output=output), _reshape(output, layer.output)
+            layers += (
+                replace(transposed, inputs=inputs, output=output),
+                _reshape(output, layer.output),
+            )
         else:
             layers.append(layer)
     return replace(graph, layers=tuple(layers))
 
 
-def _is_better_turned(layer: Layer, stream: bool) -> bool:
+def _is_better_transposed(layer: Layer, stream: bool) -> bool:
     tensors = (*layer.inputs, layer.output)
     height, width = (max(tensor.shape[axis] for tensor in tensors) for axis in (0, 1))
     if isinstance(layer, Conv | Pool) and width == 1:
@@ -47,7 +50,7 @@ def _is_better_turned(layer: Layer, stream: bool) -> bool:
     return stream and height == 1 and 1 < width <= LONGEST_STREAMED_SEQUENCE
 
 
-def _turned(tensor: Tensor) -> Tensor:
+def _transposed(tensor: Tensor) -> Tensor:
     height, width, channels = tensor.shape
     return replace(tensor, shape=(width, height, channels))
 

@@ -47,8 +47,10 @@ def read_arrays(file: File, others: Sequence[File]) -> Labelled:
     try:
         if file.suffix == ".npz":
             return _from_bundle(file)
+        if not INPUTS.search(file.path.stem):
+            return _load(file), None
         rest = _rest(file.path.stem, INPUTS)
-        for other in (*others, *_beside(file)) if INPUTS.search(file.path.stem) else ():
+        for other in (*others, *_beside(file)):
             stem, near = other.path.stem, other.path.parent == file.path.parent
             if near and TARGETS.search(stem) and _rest(stem, TARGETS) == rest:
                 return _load(file), _load(other)

@@ -10,8 +10,9 @@ import numpy as np
 
 from host.inference.runner import Runner
 from kibinet.datasets.annotations import FORMATS, AnnotatedPicture, Annotation, list_annotated
-from kibinet.datasets.labelled import match_label
+from kibinet.datasets.labelled import LEFT_OUT, match_label
 from kibinet.datasets.sources import File, label_key, list_files
+from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
 from kibinet.finder import Finder, is_finder, metrics
 from kibinet.finder.objects import read_objects
@@ -106,17 +107,17 @@ def boxed_test_set(model: Model, paths: Sequence[Path], find: bool) -> list[Anno
     files = [file for path in paths for file in list_files(path)]
     if not is_finder(card) and _has_class_folders(files, card):
         return []  # any boxes in them are what its finder was trained on
-    listed = list_annotated(files)
-    folders = {one.folder for one in listed if one.labels}
+    found = list_annotated(files)
+    folders = {one.folder for one in found if one.labels}
     if not folders and is_finder(card):
         raise KibinetError(
             f"{', '.join(map(str, paths))}: no picture has bounding boxes, which {model.name} is "
             f"scored on. Give boxes as {FORMATS} stores them."
         )
-    listed = [one for one in listed if one.folder in folders]
+    found = [one for one in found if one.folder in folders]
     for part in "test", "validation":
-        listed = [one for one in listed if one.part == part] or listed
-    return listed
+        found = [one for one in found if one.part == part] or found
+    return found
 
 
 def _has_class_folders(files: Sequence[File], card: Card) -> bool:
@@ -139,11 +140,11 @@ def evaluate_boxes(
         results.append((one.read(image.shape), objects))
     annotations = [each for truths, _ in results for each in truths]
     indices = _class_indices(annotations, detector.labels)
-    unknown = ", ".join(sorted({each.label for each in annotations} - set(indices))[:8])
+    unknown = listed(sorted({each.label for each in annotations} - set(indices)))
     if annotations and not indices:
         raise KibinetError(
             f"The model has none of the boxes' classes ({unknown}). It knows: "
-            f"{', '.join(detector.labels[:8])}."
+            f"{listed(detector.labels)}."
         )
     scenes = [
         metrics.match(
@@ -168,7 +169,7 @@ def evaluate_boxes(
         classes=metrics.by_class(scenes, detector.labels),
         sizes=metrics.by_size(scenes),
         model=runner.model.name,
-        notes=(f"Left out the classes that the model does not have: {unknown}.",) * bool(unknown),
+        notes=(f"{LEFT_OUT}: {unknown}.",) if unknown else (),
     )
 
 

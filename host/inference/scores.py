@@ -17,7 +17,7 @@ from host.inference.runner import no_preprocessing
 from kibinet.datasets import tables
 from kibinet.datasets.gtsrb import PICKLE_SUFFIXES
 from kibinet.datasets.kinds import PICTURES
-from kibinet.datasets.labelled import NO_FOLDERS, read_labelled
+from kibinet.datasets.labelled import LEFT_OUT, NO_FOLDERS, read_labelled
 from kibinet.datasets.listed import list_with_pictures
 from kibinet.datasets.pictures import Example
 from kibinet.datasets.recordings import inputs_from, kind_for
@@ -202,12 +202,10 @@ def _numbers(
         order = f"The model does not name its inputs, so it got {listed(first.headings)} in that"
         notes += (f"{order} order. If it was trained on another, give that with --columns.",)
     targets = match_by_name(first.classes, classifier.card.labels, len(classifier.labels))
-    unknown = ", ".join(
-        sorted({first.classes[at] for at in np.flatnonzero(targets == UNKNOWN)})[:8]
-    )
+    unknown = listed(sorted({first.classes[at] for at in np.flatnonzero(targets == UNKNOWN)}))
     if (targets == UNKNOWN).all():
         remedy = (
-            f"The model's are {', '.join(classifier.labels[:8])}. Give a file or a folder for "
+            f"The model's are {listed(classifier.labels)}. Give a file or a folder for "
             "each, or name the column that holds them with --label-column."
         )
         raise KibinetError(
@@ -215,7 +213,7 @@ def _numbers(
             + (remedy if classifier.card.labels else f"{remedy} {NAME_OUTPUTS}")
         )
     if (targets == UNKNOWN).any():
-        notes += (f"Left out the classes that the model does not have: {unknown}.",)
+        notes += (f"{LEFT_OUT}: {unknown}.",)
     if first.total > len(targets):
         notes += (f"Of {first.total:,} samples, {len(targets):,} were used, evenly spread.",)
 

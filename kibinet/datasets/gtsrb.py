@@ -107,7 +107,9 @@ def _rows(file: File) -> Iterator[tuple[PurePosixPath, int]]:
         name = str(file)
         headings = [re.sub("[^a-z]", "", cell.lower()) for cell in table.header]
         wanted = "path" if "path" in headings else "filename", "classid"
-        for row in table.rows if set(wanted) <= set(headings) else ():
+        if not set(wanted) <= set(headings):
+            return
+        for row in table.rows:
             path, target = (row.cell(headings.index(each)) for each in wanted)
             if not names_picture(path) and row.is_remark:
                 continue

@@ -15,6 +15,7 @@ from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
 
 NO_FOLDERS = "There are no class folders"
+LEFT_OUT = "Left out the classes that the model does not have"
 
 
 def read_labelled(
@@ -50,7 +51,7 @@ def read_labelled(
             f"{path}: the model has none of its classes ({listed(unknown)}). "
             f"Put the {kind.plural} in folders named for the model's: {listed(labels)}."
         )
-    skipped = f"Left out the classes that the model does not have: {listed(unknown)}."
+    skipped = f"{LEFT_OUT}: {listed(unknown)}."
     return Pictures(tuple(labels), examples, (*found.notes, *([skipped] if unknown else [])))
 
 

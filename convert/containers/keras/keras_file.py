@@ -170,10 +170,13 @@ def _load(config: Layer, version: int, weights: Weights | Path) -> Any:
             _write_h5(Path(folder, "upgraded.h5"), config, version, weights)
             model = keras.saving.load_model(Path(folder, "upgraded.h5"), own, compile=False)
 
+    if version >= 3:
+        return model
+
     def hard_sigmoid_of_keras_2(x: Any) -> Any:
         return keras.ops.relu6(x * 1.2 + 3) / 6
 
-    for layer in inner_layers(model) if version < 3 else ():
+    for layer in inner_layers(model):
         for name in {"activation", "recurrent_activation"} & set(vars(layer)):
             if getattr(layer, name) is keras.activations.hard_sigmoid:
                 setattr(layer, name, hard_sigmoid_of_keras_2)

@@ -41,5 +41,5 @@ def _activation(stored: Any) -> Any:
 def layers_weights(names: list[str]) -> list[str]:
     """Of the names of a wrapped layer's weights, those of the layer inside, in its own order."""
     names = [name for name in names if not OWN_WEIGHT.fullmatch(name.rpartition("/")[2])]
-    is_turned = len(names) == 2 and "bias" in names[0].rpartition("/")[2]  # by QuantizeWrapper
-    return names[::-1] if is_turned else names
+    bias_first = len(names) == 2 and "bias" in names[0].rpartition("/")[2]  # by QuantizeWrapper
+    return names[::-1] if bias_first else names

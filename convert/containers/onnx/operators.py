@@ -105,8 +105,8 @@ def _normalise(node: Node) -> Value:
 
 def _matmul(node: Node) -> Value:
     a, b = map(laid, node.inputs[:2])
-    turned = {"transpose_a": bool(node.get("transA")), "transpose_b": bool(node.get("transB"))}
-    result = tf.matmul(a, b, **turned) * node.get("alpha", default=1.0)
+    transposes = {"transpose_a": bool(node.get("transA")), "transpose_b": bool(node.get("transB"))}
+    result = tf.matmul(a, b, **transposes) * node.get("alpha", default=1.0)
     if (bias := node.optional(2)) is not None:
         result += laid(bias) * node.get("beta", default=1.0)
     return in_order(result)

@@ -59,7 +59,7 @@ class BaseLayer(ABC):
         """Whether it would give the same values if its tensors all had any other one shape."""
         return False
 
-    def turned(self) -> Self | None:
+    def with_axes_swapped(self) -> Self | None:
         """Its settings for tensors whose height and width are exchanged, if it has any."""
         return None
 

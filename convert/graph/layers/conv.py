@@ -123,6 +123,6 @@ class Conv(Windowed):
     def accumulates(self) -> bool:
         return self.is_dense and self.inputs[0].shape[0] > 1
 
-    def turned(self) -> Self:
-        weights = self.weights.swapaxes(1, 2)
-        return replace(self, weights=weights, window=self.window.turned(), pool=self.pool[::-1])
+    def with_axes_swapped(self) -> Self:
+        weights, window = self.weights.swapaxes(1, 2), self.window.with_axes_swapped()
+        return replace(self, weights=weights, window=window, pool=self.pool[::-1])

@@ -25,7 +25,7 @@ class Lookup(BaseLayer):
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return self.table[inputs[0] + 128]
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return self
 
 
@@ -61,7 +61,7 @@ class Broadcast(BaseLayer):
     def is_elementwise(self) -> bool:
         return self.constant is None and self.inputs[0].shape == self.inputs[1].shape
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         if self.constant is None:
             return self
         values = self.constant.values.swapaxes(0, 1)

@@ -28,7 +28,7 @@ class Reshape(BaseLayer):
             reads = (source.row(start // source_row),)
             yield Step(reads, output.row(start // output_row), arguments)
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return self
 
 
@@ -46,7 +46,7 @@ class Transpose(BaseLayer):
         """The rewrites have made its input one row. The argument is the output's row."""
         return self.row_by_row(indexed=True)
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return self
 
 
@@ -65,7 +65,7 @@ class Pad(BaseLayer):
         for row in self.output.rows:
             yield Step((inside.get(row.y),), row, (int(row.y in inside),))
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         above, left, channels = self.before
         return replace(self, before=(left, above, channels))
 
@@ -77,7 +77,7 @@ class Concatenate(BaseLayer):
     def compute(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate(inputs, self.axis)
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return replace(self, axis=(1, 0, 2)[self.axis])
 
 
@@ -103,7 +103,7 @@ class Gather(BaseLayer):
             self.channels, range(channels)
         )
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return replace(self, rows=self.columns, columns=self.rows)
 
 
@@ -123,7 +123,7 @@ class Embedding(BaseLayer):
             tokens, first = tokens.astype(np.int8, "C").view("<i4").astype(np.int64), -1
         return self.table.take(tokens[..., 0] - first, axis=0, mode="clip")
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return self
 
 

@@ -21,7 +21,7 @@ from convert.graph.layers.base import BaseLayer
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverChannels(BaseLayer):
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return self
 
 

@@ -64,5 +64,5 @@ class Pool(Windowed):
         whole = self.window.size[0] == self.inputs[0].shape[0] and self.window.padding[0] == 0
         return whole and self.window.size[0] > 2 and self.positions == (1, 1)
 
-    def turned(self) -> Self:
-        return replace(self, window=self.window.turned())
+    def with_axes_swapped(self) -> Self:
+        return replace(self, window=self.window.with_axes_swapped())

@@ -34,7 +34,7 @@ class Bilinear(BaseLayer):
             above, fraction = divmod(position, WHOLE)
             yield Step((source.row(above), source.row(above + (fraction > 0))), row, (fraction,))
 
-    def turned(self) -> Self:
+    def with_axes_swapped(self) -> Self:
         return replace(self, rows=self.columns, columns=self.rows)
 
 

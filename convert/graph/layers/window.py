@@ -18,7 +18,7 @@ class Window:
     dilation: Pair = (1, 1)
     padding: Pair = (0, 0)  # above and to the left; the output's shape implies the rest
 
-    def turned(self) -> "Window":
+    def with_axes_swapped(self) -> "Window":
         return Window(self.size[::-1], self.stride[::-1], self.dilation[::-1], self.padding[::-1])
 
     def column(self, pixel: int, tap: int) -> int:

@@ -48,7 +48,9 @@ def _sources(name: str, builds: list[Build]) -> dict[str, str]:
     """Every architecture's files side by side, each empty to the others' compilers."""
     files = {f"{name}.h": render("output/exports/choice.h.j2", name=name, builds=builds)}
     for build in builds:
-        for file, text in build.program.files.items() if build.program else ():
+        if not build.program:
+            continue
+        for file, text in build.program.files.items():
             renamed = f"{name}_{build.part.stem}{file.removeprefix(name)}"
             files[renamed] = render(
                 "output/exports/guarded.j2", name=name, file=file, text=text, build=build

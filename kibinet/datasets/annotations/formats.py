@@ -121,10 +121,11 @@ def _table(file: File) -> dict[str, Entry]:
         is_gtsdb = file.suffix == ".txt"
         header = ["filename", *EDGES, "class"] if is_gtsdb else list(map(words, table.header))
         keys = [heading.replace(" ", "") for heading in header]
-        label = next(
-            (at for kind in LABELS for at, each in enumerate(header) if kind.fullmatch(each)), None
-        )
-        for row in table.rows if set(EDGES) <= set(keys) else ():
+        if not set(EDGES) <= set(keys):
+            return {}
+        places = (at for kind in LABELS for at, each in enumerate(header) if kind.fullmatch(each))
+        label = next(places, None)
+        for row in table.rows:
             if not (picture := next(filter(names_picture, row.cells), None)):
                 continue
             try:

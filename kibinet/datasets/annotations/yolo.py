@@ -54,8 +54,8 @@ class YoloSet:
     @cached_property
     def _names(self) -> dict[File, dict[str, str]]:
         lists: dict[File, Any] = {file: each["names"] for file, each in self._settings.items()}
-        for file in () if lists else set(self._files) - set(self._label_files):
-            if NAMES_FILE.fullmatch(file.path.name.lower()):
+        for file in set(self._files) - set(self._label_files):
+            if not self._settings and NAMES_FILE.fullmatch(file.path.name.lower()):
                 lines = read_small(file).decode("utf-8-sig", errors="replace").splitlines()
                 lists[file] = [line.strip() for line in lines if line.strip()]
         return {
