@@ -86,6 +86,17 @@ def test_classify_and_evaluate_take_clips_of_any_length(model, tmp_path, capsys)
     assert api.check(model, board="pico", data=tmp_path / "data").exact
 
 
+def test_evaluate_takes_classes_from_names_or_from_a_column(model, tmp_path):
+    save(tmp_path / "data/low_1.wav", beep(500))
+    save(tmp_path / "data/high_1.wav", beep(3000))
+    assert api.evaluate(model, tmp_path / "data").accuracy == 1
+    model.write_bytes(shake_model().data)
+    rows = ["1.5,0,1,up"] * 60 + ["-1.5,0,1,down"] * 60
+    (tmp_path / "log.csv").write_text("\n".join(["ax,ay,az,label", *rows, *rows]))
+    result = api.evaluate(model, tmp_path / "log.csv")
+    assert (result.count, result.accuracy) == (4, 1)
+
+
 def test_inspect_tells_how_it_hears(model, capsys):
     result = as_json(capsys, "inspect", model, "--board", "pico")
     assert "mono sound at 16,000 Hz" in result["expects"][0]

@@ -67,7 +67,7 @@ def find_recordings(files: Sequence[File], kind: FileKind) -> dict[str, Pictures
         example = Example(file, index, str(file), f"{file.path}{place}")
         by_part[PARTS.get(file.folder.lower(), "train")].append(example)
     told = "a column gives each row's" if by_column else "each file's name gives its"
-    note = f"There are no class folders, so {told} class."
+    note = f"With no class folders, {told} class."
     return {part: Pictures(labels, by_part[part], (note,)) for part in ("train", *by_part)}
 
 
