@@ -26,26 +26,37 @@ from train.tasks.hands.data import (
     sort_sources,
     terms,
 )
-from train.tasks.hands.placement import NEAR, FinderErrors, false_finds, measure_errors
+from train.tasks.hands.placement import FALSE_FIND, NEAR, FinderErrors, false_finds, measure_errors
 
 FINDER = "hand-finder"
 # Upright as a hand is: that spends the pixels on fingers, and not on the shoulder beside them.
 VIEW = Preprocess(
     38, 30, "grey", fit="height", contrast="soft", local_sigma=2, integer=True, margin=120
 )
-NETWORK = Conv(12), Pool(), Conv(18, 2), Pool(), Conv(28), Conv(34), Conv(48, 1), Mean()
-RECIPE = Recipe(86, 256, 0.02, weight_decay=0.01, epoch_size=49_152, echo=4, muon=True)
+# As many weights as a Leonardo holds, with as much RAM as an Uno's library has.
+NETWORK = Conv(10), Pool(), Conv(22, 2), Pool(), Conv(34), Conv(52), Conv(72, 1), Mean()
+RECIPE = Recipe(
+    epochs=86,
+    batch=256,
+    learning_rate=0.02,
+    weight_decay=0.01,
+    epoch_size=49_152,
+    echo=4,
+    muon=True,
+    four_bit_layers=("conv3", "conv5", "conv6", "conv7"),
+)
 
 # A 0 is the most varied, and an edge beside a 2 or a 4 is easily taken for a thumb.
 CLASS_SHARES = np.array([0.16, 0.125, 0.14, 0.115, 0.14, 0.12, 0.2])
 SIGN_SHARES = {"close-up": 0.16, "SIGNS": 0.34, "room": 0.05, "crop": CROP_SHARE}
 NO_SIGN_SHARES = {
-    "scene": 0.37,
+    "scene": 0.33,
+    FALSE_FIND: 0.08,
     "room": 0.06,
     "close-up": 0.02,
     "crop": 0.12,  # of the gestures not named here
-    "fist": 0.17,
-    "like": 0.2,  # a thumb up
+    "fist": 0.15,
+    "like": 0.18,  # a thumb up
     hagrid.IDLE: 0.06,
 }
 # Left out: a finger at the lips is a 1, and some people sign 2 and 5 with their fingers together.
@@ -88,7 +99,7 @@ def _cnn(request: Request) -> Task:
 
 
 def _as_found(finder: Finder, hands: HandSet) -> HandSet:
-    """With the finder's own box for each close-up too, and its false finds as scenes."""
+    """With the finder's own box for each close-up too, and its false finds as rooms."""
 
     def boxed(example: Example) -> Example:
         box = finder.find(example.image)
@@ -99,7 +110,7 @@ def _as_found(finder: Finder, hands: HandSet) -> HandSet:
     return replace(
         hands,
         close_ups=Pictures(ALL_LABELS, list(map(boxed, hands.close_ups))),
-        scenes=hands.scenes + false_finds(finder, hands.scenes, VIEW),
+        rooms=hands.rooms + false_finds(finder, hands.scenes),
     )
 
 
@@ -126,7 +137,9 @@ def _kind(part: Kind, example: Example) -> str:
     if part == "close-up" and not example.group.startswith("signer"):
         return "SIGNS"  # its poses are by far the most varied
     gesture = hagrid.gesture(example)
-    stands_apart = gesture in LIKE_SIGNS or (part == "crop" and gesture in NO_SIGN_SHARES)
+    stands_apart = gesture in (*LIKE_SIGNS, FALSE_FIND) or (
+        part == "crop" and gesture in NO_SIGN_SHARES
+    )
     return gesture if stands_apart else part
 
 

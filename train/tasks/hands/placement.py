@@ -9,15 +9,16 @@ import numpy as np
 from kibinet.datasets.hands import ALL_LABELS
 from kibinet.datasets.pictures import Pictures
 from kibinet.finder import Finder
-from kibinet.preprocess import Preprocess, cut_window, window
+from kibinet.preprocess import Preprocess, window
 from kibinet.preprocess.box import Box
 from train.augment.geometry import affine, warp_box
 from train.tasks.finder.views import photographed
 from train.tasks.hands.data import HandSet
 from train.tasks.hands.finder_scenes import Scenes
 
-NO_BOX_SHARE = 0.14  # of the views are a picture's middle, as when there is no box
-NO_BOX_SPAN = 0.45, 1.05  # of its height, for the hand's longer side
+FALSE_FIND = "false find"  # in place of a gesture
+NO_BOX_SHARE = 0.22  # of the views are a picture's middle, as when there is no box
+NO_BOX_SPAN = 0.4, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least IoU of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
 REAL_ERROR = 0.75  # its errors at real webcams, as a share of those in its harder training views
@@ -74,13 +75,13 @@ def measure_errors(finder: Finder, hands: HandSet, count: int) -> FinderErrors:
     return FinderErrors(np.array(errors))
 
 
-def false_finds(finder: Finder, scenes: Pictures, spec: Preprocess) -> Pictures:
+def false_finds(finder: Finder, scenes: Pictures) -> Pictures:
     """What the finder would take for a hand in pictures with none: faces and elbows, mostly."""
     examples = []
     for scene in scenes:
         height, width = scene.image.shape[:2]
         upper = scene.image[height // 8 : height // 8 + 3 * width // 4]
         for found in finder.candidates(upper, finder.card.threshold / 4)[:1]:
-            cut = cut_window(upper, spec, found.box)
-            examples.append(replace(scene, source=cut, name=f"false find/{scene.group}"))
+            name = f"{FALSE_FIND}/{scene.group}"
+            examples.append(replace(scene, source=upper, name=name, boxes=(found.box,)))
     return Pictures(ALL_LABELS, examples)
