@@ -21,7 +21,7 @@ TIME_MARGIN = 1.08
 def untrained(task: Task) -> Model:
     from keras.utils import set_random_seed
 
-    from train.loop.four_bit import round_layers
+    from train.four_bit import round_layers
     from train.networks import initial_network
 
     set_random_seed(0)
@@ -83,7 +83,7 @@ def best_that_fits(task: Task) -> Task:
 
 def _with_ever_fewer_bits(task: Task) -> list[Task]:
     """With no layer of four bits, then one, and so on."""
-    from train.loop.four_bit import candidates
+    from train.four_bit import candidates
     from train.networks import initial_network
 
     if not task.four_bits:

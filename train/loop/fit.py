@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from kibinet.errors import KibinetError
 from train import feed
+from train.four_bit import FourBitWeights, round_layers
 from train.loop import checkpoint
-from train.loop.four_bit import FourBitWeights, round_layers
 from train.loop.fusion import fused
 from train.loop.optimiser import Optimiser
 from train.networks import (
