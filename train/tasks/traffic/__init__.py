@@ -25,7 +25,7 @@ from train.tasks.traffic.streets import KEPT_SIDE, cut_up, read_streets
 TERMS = f"Trained on {gtsrb.CREDIT}. It is free to use; cite that paper."
 SIDE = 32
 NO_SIGN = "No sign"
-STREET_SIGN_SHARE, NO_SIGN_SHARE = 0.1, 0.12  # of the pictures that are learnt from
+STREET_SIGN_SHARE, NO_SIGN_SHARE = 0.1, 0.2  # of the pictures that are learnt from
 MISTAKE_COST = 2  # in a street, a missed sign matters nearly as much as a wrong one
 NO_SIGN_PENALTY = 3.0  # so that a blurred sign is still named, as an unsure answer
 HELD_OUT_SCENES = 8  # one in so many is for validation
@@ -44,7 +44,16 @@ LARGE = (
     *(Conv(192), Mean(), Dropout(0.2)),
 )
 # RAM holds two rows of each 3x3 layer's input, so the width comes last, where rows are not held.
-SMALL = Conv(16), Pool(), Conv(22), Pool(), Conv(36), Depthwise(), Conv(96, 1), Mean()
+SMALL = Conv(14), Pool(), Conv(26), Pool(), Conv(52), Depthwise(), Conv(128, 1), Mean()
+SMALL_RECIPE = Recipe(
+    epochs=40,
+    batch=128,
+    learning_rate=0.02,
+    weight_decay=0.02,
+    echo=4,
+    muon=True,
+    four_bit_layers=("conv3", "conv5", "conv7"),
+)
 
 
 def add_options(parser: argparse.ArgumentParser, task: str) -> None:
@@ -104,7 +113,7 @@ def describe(
         large,
         preprocess=Preprocess(SIDE, SIDE, "grey", fit="height", contrast="local"),
         architecture=SMALL,
-        recipe=Recipe(40, 128, 0.02, weight_decay=0.02, echo=4, teacher=teacher, muon=True),
+        recipe=replace(SMALL_RECIPE, teacher=teacher),
         board=BOARDS["uno"],
     )
     task = large if request.task == "traffic-large" else small
@@ -120,11 +129,13 @@ def _for_streets(task: Task, streets: Sequence[Path], finder: str | Path) -> Tas
     data, labels = task.data, (*task.labels, NO_SIGN)
     scenes = [scene for scene in read_streets(streets) if scene.part == "train"]
     count, running = len(scenes) // HELD_OUT_SCENES, Finder(load_model(finder))
-    held_out, learnt = (cut_up(part, running) for part in (scenes[:count], scenes[count:]))
+    held_out, learnt = cut_up(scenes[:count], running), cut_up(scenes[count:], running, turn=True)
     assert data.weights is not None
     is_sign = np.array([example.target != len(task.labels) for example in learnt])
     shares = np.where(is_sign, STREET_SIGN_SHARE / is_sign.sum(), NO_SIGN_SHARE / (~is_sign).sum())
     own_share = 1 - STREET_SIGN_SHARE - NO_SIGN_SHARE
+    # A teacher has the penalty already, and its student learns that share of it.
+    taught = task.recipe.distillation_weight if task.recipe.teacher else 0
     train = Pictures(labels, [*data.train, *learnt])
     return replace(
         task,
@@ -140,7 +151,7 @@ def _for_streets(task: Task, streets: Sequence[Path], finder: str | Path) -> Tas
         recipe=replace(task.recipe, epoch_size=round(len(data.train) / own_share)),
         head=Classes(labels, background=len(task.labels)),
         mistake_cost=MISTAKE_COST,
-        background_penalty=NO_SIGN_PENALTY,
+        background_penalty=NO_SIGN_PENALTY * (1 - taught),
         finder=running.model,
         terms=f"Trained on {gtsrb.CREDIT}; and {gtsdb.CREDIT}. They are free to use; cite those.",
     )
