@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from kibinet.datasets import gtsrb
+from kibinet.datasets.download import fetch
+from kibinet.datasets.driving import UDACITY_SAMPLE
 from kibinet.preprocess import Preprocess
 from train.loop import checkpoint
 from train.migration.designs import ASL_KERNELS, released_designs, released_model
@@ -40,6 +42,8 @@ def _candidates(request: Request, task: Task) -> Iterator[Task]:
         asked = replace(asked, options={**request.options, "start": released_model(start)})
     if request.task in ("traffic", "traffic-large") and not request.data:
         asked = replace(asked, data=gtsrb.download())  # without the streets
+    if request.task == "steering" and not request.data:
+        asked = replace(asked, data=[fetch(UDACITY_SAMPLE)])  # without the jungle
     if asked != request:
         task = task_module(request.task).describe(asked, **asked.options)
     yield from released_designs(request, task)

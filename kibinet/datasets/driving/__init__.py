@@ -17,6 +17,13 @@ UDACITY_SAMPLE = Download(
     "https://d17h27t6h515a5.cloudfront.net/topher/2016/December/584f6edd_data/data.zip",
     "sha256:7ca6aba7f72df475de32959b3b7a5a825b345c94307e715639dc2a13eb61dd0c",
 )
+JUNGLE_DRIVE = Download(
+    "jungle-drive.zip",
+    "https://github.com/nicholas-necyk/self-driving-car-project/archive/"
+    "9b1225b533e56ed0e2854924d1c417d9ab3fddad.zip",
+    "pictures:24d0f1abe64b988d3d82fbefcec37323487cb2a92ba38330b237f7a7aead53ff",
+    folder="track2",
+)
 
 LOG_NAME = "driving_log.csv"
 MAX_GAP = 0.5  # seconds between two frames of one stretch

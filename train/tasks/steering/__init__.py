@@ -7,6 +7,8 @@ from functools import partial
 import cv2
 import numpy as np
 
+from kibinet.datasets.download import Download
+from kibinet.datasets.driving import JUNGLE_DRIVE, UDACITY_SAMPLE
 from kibinet.datasets.driving.camera import CAMERA_OFFSETS
 from kibinet.datasets.sources import File
 from kibinet.hardware.boards import BOARDS, Board
@@ -17,7 +19,6 @@ from train.tasks.steering import data as steering_data
 from train.tasks.steering import report
 from train.tasks.steering.augmentation import BOTTOM, TOP, augment
 
-SAMPLE_TERMS = "Trained on Udacity's sample recording, which states no terms."
 ROAD = (TOP, BOTTOM, 0.0, 1.0)
 
 
@@ -27,14 +28,24 @@ class Design:
     architecture: Architecture
     recipe: Recipe
     board: Board
+    downloads: tuple[Download, ...]
 
 
 DESIGNS = {
     "steering": Design(
         Preprocess(16, 48, "grey", "stretch", ROAD, contrast="local", local_sigma=3),
-        (Conv(8, 4, 2), Conv(16, 3, (1, 2)), Conv(24, 3, (1, 2)), Dense(40)),
-        Recipe(epochs=20, batch=128, learning_rate=0.02, muon=True, epoch_size=16_000, echo=3),
+        (Conv(8, 4, 2), Conv(16, 3, (1, 2)), Conv(28, 3, (1, 2)), Conv(48, (3, 2)), Dense(64)),
+        Recipe(
+            epochs=24,
+            batch=128,
+            learning_rate=0.02,
+            epoch_size=16_000,
+            echo=4,
+            muon=True,
+            four_bit_layers=("conv2", "conv3", "conv4", "dense5"),
+        ),
         BOARDS["uno"],
+        (UDACITY_SAMPLE, JUNGLE_DRIVE),
     ),
     "steering-pilotnet": Design(
         Preprocess(66, 200, "yuv", "stretch", ROAD, blur=3, contrast="local", local_sigma=6),
@@ -45,6 +56,7 @@ DESIGNS = {
         ),
         Recipe(20, 64, 0.008, weight_decay=0.02, epoch_size=10_240, echo=2, muon=True),
         BOARDS["nano33ble"],
+        (UDACITY_SAMPLE,),
     ),
 }
 
@@ -55,7 +67,8 @@ def add_options(parser: argparse.ArgumentParser, task: str) -> None:
 
 def describe(request: Request, pedals: bool = False) -> Task:
     design = DESIGNS[request.task]
-    driving = steering_data.load(request.data, pedals)
+    driving = steering_data.load(request.data, pedals, design.downloads)
+    credits = " and ".join(steering_data.CREDITS[download] for download in design.downloads)
     halved = design.preprocess.width <= 80
 
     def draw(index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple[float, ...]]:
@@ -73,7 +86,7 @@ def describe(request: Request, pedals: bool = False) -> Task:
         design.architecture,
         design.recipe,
         board=design.board,
-        terms="" if request.data else SAMPLE_TERMS,
+        terms="" if request.data else f"Trained on {credits}. No terms are stated.",
         data_sections=partial(report.data_sections, driving),
         result_sections=partial(report.result_sections, driving, design.preprocess),
     )

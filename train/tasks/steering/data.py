@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kibinet.datasets.download import fetch
+from kibinet.datasets.download import Download, fetch
 from kibinet.datasets.driving import (
+    JUNGLE_DRIVE,
     UDACITY_SAMPLE,
     Frame,
     Recording,
@@ -19,6 +20,10 @@ from kibinet.datasets.pictures import Example, Pictures
 from kibinet.errors import KibinetError
 from train.task import Data
 
+CREDITS = {
+    UDACITY_SAMPLE: "Udacity's sample recording",
+    JUNGLE_DRIVE: "nicholas-necyk's drive of the jungle track",
+}
 LABELS = ("steering", "throttle", "brake")
 SMOOTHING = 0.3  # seconds; keys and mice steer in jerks that no single picture explains
 LEAST_SPEED = 2.0  # mph; the wheel of a standing car says nothing
@@ -38,13 +43,17 @@ class Driving:
     held: Sequence[Frame]  # and of `data.validation`
 
 
-def load(paths: Sequence[Path], pedals: bool) -> Driving:
+def load(paths: Sequence[Path], pedals: bool, downloads: Sequence[Download] = ()) -> Driving:
+    """The recordings at `paths`, or with none, those of the downloads."""
     # A recording that is named twice would be on both sides of the split.
-    recordings = {
-        Path(str(recording.log)).resolve(): recording
-        for path in paths or [fetch(UDACITY_SAMPLE)]
-        for recording in read_recordings(path)
-    }.values()
+    own = {Path(str(each.log)).resolve(): each for path in paths for each in read_recordings(path)}
+    named = [(each.name, each) for each in own.values()] or [
+        (CREDITS[download], each)
+        for download in downloads
+        for each in read_recordings(fetch(download))
+        if download.folder in ("", each.name)
+    ]
+    recordings = [recording for _, recording in named]
     labels = LABELS if pedals else LABELS[:1]
     moving = [pair for recording in recordings for pair in _examples(recording, len(labels))]
     if len(moving) < LEAST_FRAMES:
@@ -63,10 +72,7 @@ def load(paths: Sequence[Path], pedals: bool) -> Driving:
     ]
     if len(moving) < LAP_FRAMES:
         notes.append(f"{len(moving)} frames are less than a lap. Record about three.")
-    sources = [
-        f"{recording.name if paths else 'Udacity sample data'}: {len(recording.frames):,} frames"
-        for recording in recordings
-    ]
+    sources = [f"{name}: {len(recording.frames):,} frames" for name, recording in named]
     weights = balance(train.targets[:, 0])
     return Driving(Data(train, validation, {}, weights, sources, notes), frames, held)
 
