@@ -4,14 +4,14 @@ The network always holds rounded weights, so its batch norms and its validation 
 will. The optimiser's steps go to an unrounded copy, in which many small ones can add up.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import keras
-import numpy as np
 import tensorflow as tf
 
-from convert.quantise.int8.four_bit import GREATEST, WORTH_PACKING
+from convert.quantise.int8.four_bit import GREATEST, WORTH_PACKING, whole_steps
 from train.networks import all_layers
 
 # Of the RMS of an output channel's weights. For normally distributed ones, it errs least.
@@ -44,18 +44,29 @@ def round_layers(network: keras.Model, names: Sequence[str]) -> None:
         pass
 
 
-def candidates(network: keras.Model) -> list[str]:
-    """The layers that may have four bits, the largest first.
+def rounded_layers(network: keras.Model) -> tuple[str, ...]:
+    """Those that have weights of four bits already."""
+    kernels = {layer.name: layer.kernel.numpy() for layer in _packable(network)}
+    rows = {name: kernel.reshape(-1, kernel.shape[-1]).T for name, kernel in kernels.items()}
+    return tuple(name for name in rows if whole_steps(rows[name]) is not None)
 
-    Not the first and the last, which lose most, nor depthwise ones, which save little.
-    """
+
+def candidates(network: keras.Model) -> list[str]:
+    """The layers that may have four bits, the largest first."""
+    layers = sorted(_packable(network), key=lambda layer: -math.prod(layer.kernel.shape))
+    return [layer.name for layer in layers]
+
+
+def _packable(network: keras.Model) -> list[keras.Layer]:
+    """Not the first and the last layer, which lose most, nor depthwise ones, which save little."""
     weighted = [layer for layer in all_layers(network) if hasattr(layer, "kernel")]
-    sizes = {
-        layer.name: np.prod(layer.kernel.shape)
+    return [
+        layer
         for layer in weighted[1:-1]
-        if isinstance(layer, keras.layers.Conv2D | keras.layers.Dense) and layer.trainable
-    }
-    return sorted((name for name in sizes if sizes[name] >= WORTH_PACKING), key=lambda n: -sizes[n])
+        if isinstance(layer, keras.layers.Conv2D | keras.layers.Dense)
+        and layer.trainable
+        and math.prod(layer.kernel.shape) >= WORTH_PACKING
+    ]
 
 
 def _step(kernel: tf.Tensor) -> tf.Tensor:

@@ -126,6 +126,9 @@ def _place(request: Request) -> tuple[Path, str]:
 
 
 def _as_requested(task: Task, request: Request) -> Task:
+    from train.four_bit import rounded_layers
+    from train.networks import load_trained
+
     data, recipe = task.data, task.recipe
     if not (len(data.train) and len(data.validation)):
         raise KibinetError("Too few examples to keep some apart for validation. Give more data.")
@@ -140,6 +143,9 @@ def _as_requested(task: Task, request: Request) -> Task:
         recipe = replace(recipe, linear_probe=min(recipe.linear_probe, size))
         tests = {name: examples.spread(TRIAL_SAMPLES) for name, examples in tests.items()}
         data = replace(data, validation=data.validation.spread(TRIAL_SAMPLES), tests=tests)
+    if recipe.start:  # it would no longer fit its board with more bits
+        layers = rounded_layers(load_trained(recipe.start).network)
+        recipe = replace(recipe, four_bit_layers=layers)
     board = request.board or task.board
     return replace(task, data=data, recipe=recipe, board=None if board is HOST else board)
 

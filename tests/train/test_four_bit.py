@@ -33,6 +33,14 @@ def test_the_named_layers_reach_the_compiler_with_four_bits(tmp_path, recipe):
     assert recipe or figures["int8_accuracy"] > 0.9
 
 
+def test_a_model_that_is_fine_tuned_keeps_its_four_bits(tmp_path):
+    first = pipeline.train_task(four_bit_task(), Request("shapes", out=tmp_path))
+    task = replace(small_task(start=first.path, epochs=1), board=BOARDS["uno"])
+    second = pipeline.train_task(task, Request("shapes", out=tmp_path / "tuned"))
+    assert packed(second) == [False, True, True, False]
+    assert not same_weights(first.network, second.network)
+
+
 def test_an_interrupted_run_keeps_its_unrounded_weights(tmp_path):
     def stop(progress):
         if progress.epoch and progress.epoch["epoch"] == 3:
