@@ -101,7 +101,9 @@ def copy_of(network: keras.Model, dtype: str | None = None) -> keras.Model:
     """With the same weights. It computes in `dtype` up to its last layer."""
 
     def clone(layer: keras.Layer) -> keras.Layer:
-        changes = {"dtype": dtype} if dtype and layer is not network.layers[-1] else {}
+        # On a CPU, a depthwise layer's gradient is a hundred times slower in bfloat16.
+        keeps = layer is network.layers[-1] or isinstance(layer, keras.layers.DepthwiseConv2D)
+        changes = {"dtype": dtype} if dtype and not keeps else {}
         return type(layer).from_config(layer.get_config() | changes)
 
     copy = keras.models.clone_model(network, clone_function=clone, recursive=True)

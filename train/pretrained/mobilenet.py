@@ -21,14 +21,17 @@ def feature_maps(
 ) -> dict[str, keras.KerasTensor]:
     """Every layer's output by its name, such as "3.0.dw_mid", and each block's, such as "3.0".
 
-    `picture` is RGB of any size, as signed integer preprocessing gives it. The maps of stage N
-    have a stride of 4 * 2**N, and stage 4 keeps 32. Any block of stages 2 and 3 but the first may
-    be left out of `blocks`. A model holds only the layers that lead to the maps that it uses.
+    `picture` is RGB or grey, as signed integer preprocessing gives it. The maps of stage N have a
+    stride of 4 * 2**N, and stage 4 keeps 32. Any block of stages 2 and 3 but the first may be left
+    out of `blocks`. A model holds only the layers that lead to the maps that it uses.
     """
     kernel, bias = _folded(weights, "conv_stem", "bn1")
     gain, offset = LEVELS / 255 / DEVIATION, (LEVELS / 255 - MEAN) / DEVIATION
     bias = bias + np.einsum("hwio,i->o", kernel, offset)
-    values = _convolve(picture, "stem", kernel * gain[:, None], bias, stride=2)
+    kernel = kernel * gain[:, None]
+    if picture.shape[-1] == 1:
+        kernel = kernel.sum(axis=2, keepdims=True)
+    values = _convolve(picture, "stem", kernel, bias, stride=2)
     maps = {"stem": values}
     for block in blocks:
         path, halves = f"blocks.{block}", block.endswith(".0") and block != "4.0"
@@ -65,7 +68,7 @@ def _convolve(
         "activation": None if name.endswith(LINEAR) else "relu",
         "name": _layer_name(name),
     }
-    if kernel.shape[2] == 1:
+    if kernel.shape[2] < values.shape[-1]:
         layer = keras.layers.DepthwiseConv2D(size, stride, padding, **options)
         kernel = kernel.swapaxes(2, 3)
     else:

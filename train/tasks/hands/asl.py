@@ -68,10 +68,11 @@ VIEWS, TRIAL_VIEWS = (
 
 
 def describe(request: Request) -> Task:
-    return _mlp(request) if request.task == "asl-mlp" else _cnn(request)
+    return _mlp(request) if request.task == "asl-mlp" else reader_task(request, VIEW)
 
 
-def _cnn(request: Request) -> Task:
+def reader_task(request: Request, view: Preprocess) -> Task:
+    """With `asl`'s network and recipe."""
     data, *sets = hand_sets(sort_sources(request.data, EVERYTHING))
     finder, count = Finder(load_model(FINDER)), TRIAL_VIEWS if request.steps else VIEWS
     errors = measure_errors(finder, sets[1], count)
@@ -79,14 +80,14 @@ def _cnn(request: Request) -> Task:
     data = replace(
         data,
         train=train.everything,
-        validation=_composited(held, errors, count) + _cropped(finder, data.validation),
-        tests={name: _cropped(finder, pictures) for name, pictures in data.tests.items()},
+        validation=_composited(held, errors, view, count) + _cropped(finder, view, data.validation),
+        tests={name: _cropped(finder, view, pictures) for name, pictures in data.tests.items()},
         weights=_weights(train),
     )
     return Task(
         data,
-        VIEW,
-        Compositor(train, errors, VIEW),
+        view,
+        Compositor(train, errors, view),
         NETWORK,
         RECIPE,
         app="simon",
@@ -114,11 +115,11 @@ def _as_found(finder: Finder, hands: HandSet) -> HandSet:
     )
 
 
-def _cropped(finder: Finder, pictures: Pictures) -> Pictures:
+def _cropped(finder: Finder, view: Preprocess, pictures: Pictures) -> Pictures:
     """The parts that the network is given in use."""
 
     def part(image: np.ndarray) -> np.ndarray:
-        return cut_window(image, VIEW, finder.find(image))
+        return cut_window(image, view, finder.find(image))
 
     return Pictures(ALL_LABELS, [example.reduced(part) for example in pictures])
 
@@ -143,10 +144,10 @@ def _kind(part: Kind, example: Example) -> str:
     return gesture if stands_apart else part
 
 
-def _composited(hands: HandSet, errors: FinderErrors, count: int) -> Pictures:
+def _composited(hands: HandSet, errors: FinderErrors, view: Preprocess, count: int) -> Pictures:
     """Unseen hands in unseen places. Before their plain wall, they are too easy to learn from."""
     compositor, pictures, rng = (
-        Compositor(hands, errors, VIEW, 0),
+        Compositor(hands, errors, view, 0),
         hands.everything,
         np.random.default_rng(0),
     )
