@@ -88,6 +88,7 @@ def arguments() -> argparse.ArgumentParser:
     )
     add("--insist", action="store_true", help="quantise even if the result looks wrong")
     add("--no-find", dest="find", action="store_false", help="leave out the model's finder")
+    add("--camera", action="store_true", help="an AVR board's firmware reads an ArduCAM Mini")
     add("--report", type=Path, metavar="FILE", help="write an HTML report of memory and cycles")
     add("--json", action="store_true", help="print the figures as JSON")
     add_override_options(parser)

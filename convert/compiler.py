@@ -5,13 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
 
 from convert.emit import emit
 from convert.firmware import uses_camera
 from convert.firmware.footprint import NOTHING, Footprint, footprint, settle_ram
-from convert.graph import Graph
+from convert.graph import Conv, Graph
 from convert.plan.assemble import SECOND_CORE_RAM
-from convert.plan.planner import Plan, best_plan, make_plan
+from convert.plan.planner import PROGRAM_ROOM, Plan, best_plan, make_plan
 from convert.plan.resident import with_weights_in_ram
 from convert.planned import PlannedModel, arena_bytes
 from convert.program import FrameFigures, Options, Program
@@ -20,6 +23,7 @@ from convert.refusal import DoesNotFit as DoesNotFit
 from convert.refusal import check_fit
 from convert.rewrite import forms
 from convert.targets import find_target
+from convert.targets.weights import has_four_bits
 from kibinet.chain import FrontEndCode, HeadCode, Network
 from kibinet.errors import KibinetError, naming
 from kibinet.finder import finder_card
@@ -43,24 +47,34 @@ def compile_chain(model: Model, options: Options) -> Program:
     front, head = card.front_end.code(network), card.head.code(network)
     if not front.source or (options.app and not uses_camera(options, card)):
         return compile_model(model, options)
-    options = replace(options, most_spare_ram=front.most_spare_ram)
+    arducam = network.is_avr and options.app is not None
+    options = replace(options, most_spare_ram=front.most_spare_ram, arducam=arducam)
+    network = replace(network, only_rgb888=arducam)
     cause, notes = front.obstacle or head.obstacle, []
-    if not cause and card.finder and options.find and not head.max_boxes:
-        if network.is_avr:
-            notes.append(f"{NO_FINDER} It needs a 32-bit board.")
-        else:
-            try:
-                return _program(_plan_with_finder(model, card, options, network))
-            except DoesNotFit as refusal:
-                notes.append(f"{NO_FINDER} It needs {refusal.shortage}.")
+    finder = load_finder(model) if options.find and not (cause or head.max_boxes) else None
+    if finder and network.is_avr and least_flash(finder) > (options.budget.flash or 0):
+        notes.append(f"{NO_FINDER} It needs a larger board.")
+    elif finder:
+        try:
+            return _program(_plan_with_finder(model, finder, card, options, network))
+        except DoesNotFit as refusal:
+            notes.append(f"{NO_FINDER} It needs {refusal.shortage}.")
     if not cause:
         try:
             return replace(_program([_plan_best(model, card, options, network)]), notes=(*notes,))
         except DoesNotFit as refusal:
             cause = f"the preprocessing needs {refusal.shortage}"
     absence = f"There is no {options.name}_{front.function or head.verb}: {cause}."
-    bare = replace(_plan_bare(model, options), card=card, front=front, head=head)
-    return _program([bare], absence)
+    bare = _plan_bare(model, replace(options, arducam=False))
+    return _program([replace(bare, card=card, front=front, head=head)], absence)
+
+
+def least_flash(model: Model) -> int:
+    """No kernel takes fewer bytes for the weights, so it rules a board out with no planning."""
+    with naming(model.name):
+        layers = [layer for layer, *_ in forms(read_graph(model), spend_ram=False)[0].groups]
+    convs = (layer for layer in layers if isinstance(layer, Conv))
+    return sum(int(np.count_nonzero(conv.weights)) // (1 + has_four_bits(conv)) for conv in convs)
 
 
 def _network(graph: Graph, card: Card, options: Options, api: str) -> Network:
@@ -94,12 +108,10 @@ def _plan_best(model: Model, card: Card, options: Options, network: Network) -> 
 
 
 def _plan_with_finder(
-    model: Model, card: Card, options: Options, network: Network
+    model: Model, finder: Model, card: Card, options: Options, network: Network
 ) -> list[PlannedModel]:
-    finder = load_finder(model)
-    assert finder
     # A firmware around the two is counted with the reader, but a core's reserve limits both.
-    own_card, library = finder_card(finder), options.library or bool(options.app)
+    own_card, library = finder_card(finder), options.reserve.flash > 0
     own_options = replace(
         options, name=f"{options.name}_finder", app=None, library=library, cores=options.cores_used
     )
@@ -107,10 +119,67 @@ def _plan_with_finder(
     front, head = own_card.front_end.code(own), own_card.head.code(own)
     if obstacle := front.obstacle or head.obstacle:
         raise KibinetError(f"{finder.name}: {obstacle}. Train it again, or use --no-find.")
+    network = replace(network, finder_boxes=head.max_boxes)
+    if network.is_avr:
+        own = replace(own, only_rgb888=network.only_rgb888)
+        return _share_an_avr(
+            _Unplanned(model, card, options, network),
+            _Unplanned(finder, own_card, own_options, own),
+        )
     second_core = SECOND_CORE_RAM * (options.cores_used > 1)
     room = Footprint(0, _ends(own, front, head).ram + FINDER_RAM + second_core)
-    reader = _plan(model, card, options, replace(network, finder_boxes=head.max_boxes), room)
+    reader = _plan(model, card, options, network, room)
     return [reader, _plan(finder, own_card, own_options, own, _beside_arena(reader))]
+
+
+class _Needs(NamedTuple):
+    """In bytes."""
+
+    flash: int
+    arena: int
+    stack: int
+    static: int  # RAM beside the arena
+
+
+class _Unplanned(NamedTuple):
+    model: Model
+    card: Card
+    options: Options
+    network: Network
+
+    def plan(self, taken: Footprint, flash: int | None) -> PlannedModel:
+        options = replace(self.options, flash=flash, least_ram=True)
+        return _plan(self.model, self.card, options, replace(self.network, lends_arena=True), taken)
+
+    def least(self) -> _Needs:
+        """With the smallest kernels, which a refusal shows."""
+        try:
+            self.plan(NOTHING, flash=1)
+        except DoesNotFit as refusal:
+            program = refusal.program
+        stack = program.stack_bytes + self.card.front_end.code(self.network).ram_bytes
+        static = program.ram_bytes - program.arena_bytes - stack
+        return _Needs(program.flash_bytes, program.arena_bytes, stack, static)
+
+
+def _share_an_avr(reader: _Unplanned, finder: _Unplanned) -> list[PlannedModel]:
+    """They share the arena and the stack, and halve any flash that is left for faster kernels."""
+    options = reader.options
+    assert options.budget.flash
+    reads, finds = reader.least(), finder.least()
+    left = options.budget.flash - reads.flash - finds.flash
+    spare = max(left - (0 if options.app or options.library else PROGRAM_ROOM), 0)
+    ram = finds.static + max(finds.arena - reads.arena, 0) + max(finds.stack - reads.stack, 0)
+    first = reader.plan(Footprint(finds.flash + spare // 2, ram), options.flash)
+    beside = _beside_arena(first)
+    unspent = max(spare - (beside.flash - reads.flash), 0)
+    taken = Footprint(0, beside.ram - min(finds.stack, _shared_stack(first)))
+    return [first, finder.plan(taken, finds.flash + unspent)]
+
+
+def _shared_stack(planned: PlannedModel) -> int:
+    """On an AVR, a front end keeps its variables there too."""
+    return planned.plan.stack_bytes + planned.front.ram_bytes if planned.network.is_avr else 0
 
 
 def _plan(
@@ -179,11 +248,15 @@ def _program(chain: Sequence[PlannedModel], absence: str | None = None) -> Progr
     first, arena = chain[0], arena_bytes(chain)
     plan = first.plan
     plan = replace(plan, ram_bytes=plan.ram_bytes + arena - plan.timeline.arena_bytes)
+    program = settle_ram(plan.program(first.options, read_graph(first.model).macs))
+    frames = _figures(chain) if first.front.source and not absence else None
+    if frames and first.options.app:  # the firmware reads a camera, and so holds all of that
+        program = replace(program, flash_bytes=frames.flash_bytes, ram_bytes=frames.ram_bytes)
     return replace(
-        settle_ram(plan.program(first.options, read_graph(first.model).macs)),
+        program,
         files=emit(chain, absence),
         arena_bytes=arena,
-        frames=_figures(chain) if first.front.source and not absence else None,
+        frames=frames,
         notes=(absence,) if absence else (),
     )
 
@@ -191,7 +264,8 @@ def _program(chain: Sequence[PlannedModel], absence: str | None = None) -> Progr
 def _figures(chain: Sequence[PlannedModel]) -> FrameFigures:
     first, board = chain[0], chain[0].options.board
     flash = sum(_beside_arena(each).flash for each in chain)
-    ram = arena_bytes(chain) + sum(_beside_arena(each).ram for each in chain)
+    ram = arena_bytes(chain) + max(map(_shared_stack, chain))
+    ram += sum(_beside_arena(each).ram - _shared_stack(each) for each in chain)
     times = [
         each.plan.cycles and each.plan.cycles + each.front.cycles + each.head.cycles
         for each in chain

@@ -29,6 +29,7 @@ class Options:
     flash: int | None = None  # None is all that the board has
     library: bool = False  # whether to leave room for the board's Arduino core
     find: bool = True  # whether an export takes its card's finder along, where that fits
+    arducam: bool = False  # whether the firmware has that camera's driver; compile_chain decides
     least_ram: bool = False  # whether to spend none on speed
     most_spare_ram: int | None = None  # a front end's limit on what is spent when `ram` is None
     cores: int | None = None  # None is one, or in a firmware all that the board has

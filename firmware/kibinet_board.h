@@ -51,11 +51,21 @@ void kibinet_lcd_show(const char text[LCD_CHARACTERS]);
 /* A different number at each call, across power cuts too. */
 uint16_t kibinet_board_seed(void);
 
-/* Only a board with a camera has these. A frame is RGB565, and lasts until the next call. */
+/* Only a firmware that reads a camera needs these. */
+bool kibinet_camera_init(void);
+#ifdef __AVR__
+/* The frame stays in the camera module, and can be read any number of times, as RGB888. */
+#define CAMERA_WIDTH 160
+#define CAMERA_HEIGHT 120
+bool kibinet_camera_capture(void); /* false if no frame came */
+void kibinet_camera_rewind(void *unused);
+void kibinet_camera_read(uint8_t *to, uint8_t bytes); /* of one or more whole pixels */
+#else
 #define CAMERA_WIDTH 320
 #define CAMERA_HEIGHT 240
-bool kibinet_camera_init(void);
-const uint8_t *kibinet_camera_frame(void); /* NULL if none came whole */
+/* RGB565, which lasts until the next call. NULL if no frame came whole. */
+const uint8_t *kibinet_camera_frame(void);
+#endif
 
 /* Only a build with MODEL_PROFILE needs these. */
 void kibinet_profile_finish(void);

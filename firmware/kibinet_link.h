@@ -14,6 +14,8 @@ enum kibinet_link_event { LINK_SILENCE, LINK_PACKET };
 extern volatile uint8_t kibinet_link_ring[LINK_RING];
 extern volatile uint8_t kibinet_link_head;
 
+/* Whether a byte has come that nothing has read yet. */
+bool kibinet_link_has_input(void);
 /* Waits for a packet's start or a short silence. Gives an event, or a bare '0' to '5'. */
 uint8_t kibinet_link_listen(void);
 /* The packet's next bytes, as model_run_stream asks for them. Not 0 if the packet breaks off. */

@@ -34,6 +34,11 @@ static bool arrives(uint8_t head, uint8_t ticks)
     return true;
 }
 
+bool kibinet_link_has_input(void)
+{
+    return kibinet_link_head != tail;
+}
+
 uint8_t kibinet_link_listen(void)
 {
     uint8_t event = LINK_SILENCE;

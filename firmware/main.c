@@ -150,20 +150,61 @@ static void answer(void)
 }
 
 #ifdef MODEL_CLASSIFY
+typedef enum { SEEN, MISSED, NO_CAMERA } look_result;
+
+#ifdef __AVR__
+#define CAMERA_ADVICE "Check its wires."
+
+/* A frame takes most of a second. It is given up for a host, who would not wait so long. */
+static int read_frame(void *unused, uint8_t *to, size_t count)
+{
+    (void)unused;
+    kibinet_camera_read(to, (uint8_t)count);
+    return kibinet_link_has_input();
+}
+
+static look_result look(MODEL_ANSWER *seen)
+{
+    if (!kibinet_camera_capture())
+        return NO_CAMERA;
+    int given_up = MODEL_CLASSIFY(
+        read_frame, kibinet_camera_rewind, NULL, CAMERA_WIDTH, CAMERA_HEIGHT, CAMERA_PIXELS, seen);
+    return given_up ? MISSED : SEEN;
+}
+#else
+#define CAMERA_ADVICE "Check its ribbon"
+
+static look_result look(MODEL_ANSWER *seen)
+{
+    const uint8_t *frame = kibinet_camera_frame();
+    if (frame)
+        *seen = MODEL_CLASSIFY(frame, CAMERA_WIDTH, CAMERA_HEIGHT, CAMERA_PIXELS);
+    return frame ? SEEN : MISSED;
+}
+#endif
+
+__attribute__((noinline)) static void show_no_camera(void)
+{
+    static const char words[] IN_FLASH = "No camera found." CAMERA_ADVICE;
+    char text[LCD_CHARACTERS];
+    for (uint8_t i = 0; i < sizeof text; i++)
+        text[i] = (char)flash_byte(&words[i]);
+    kibinet_lcd_show(text);
+}
+
 /* The board's own camera stands in for the host, until a host speaks. */
 static void play_alone(bool has_host)
 {
-    static enum { UNTRIED, WATCHING, OFF } camera;
-    if (has_host)
-        camera = OFF;
-    if (camera == UNTRIED) {
-        camera = kibinet_camera_init() ? WATCHING : OFF;
-        if (camera == OFF)
-            kibinet_lcd_show("No camera found." "Check its ribbon");
-    }
-    const uint8_t *frame = camera == WATCHING ? kibinet_camera_frame() : NULL;
-    if (frame) {
-        MODEL_ANSWER seen = MODEL_CLASSIFY(frame, CAMERA_WIDTH, CAMERA_HEIGHT, CAMERA_PIXELS);
+    static bool is_set_up, is_off;
+    if ((is_off |= has_host))
+        return;
+    MODEL_ANSWER seen;
+    is_set_up = is_set_up || kibinet_camera_init();
+    look_result result = is_set_up ? look(&seen) : NO_CAMERA;
+    if (result == NO_CAMERA) {
+        is_off = true;
+        show_no_camera();
+    } else if (result == SEEN) {
         kibinet_app_see(seen.accepted ? seen.index : APP_UNSURE, LINK_VIDEO);
         show(false);
     }

@@ -55,10 +55,16 @@ class Network:
     scaled_channels: int  # that have a scale and an offset of their own in the card
     finder_boxes: int = 0  # the most that its finder gives, if it has one
     lends_arena: bool = False  # the front end's scratch space lies in the network's arena
+    only_rgb888: bool = False  # no other kind of pixels will come, so it needs no code for them
 
     @property
     def has_finder(self) -> bool:
         return self.finder_boxes > 0
+
+    @property
+    def is_finder(self) -> bool:
+        """Whether it finds boxes for another network to read."""
+        return self.name != self.api
 
     @property
     def is_avr(self) -> bool:

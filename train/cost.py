@@ -57,8 +57,9 @@ def cost_on(board: Board, model: Model) -> Cost:
     if model.card and isinstance(model.card.front_end, Stream):
         return library_cost(board, model)
     app = model.card.app if model.card and board.drivers else None
+    compiler = compile_chain if app and model.card and model.card.camera else compile_model
     try:
-        return Cost(board, compile_model(model, Options(best_target(board), board, app=app)))
+        return Cost(board, compiler(model, Options(best_target(board), board, app=app)))
     except DoesNotFit as refusal:
         return Cost(board, refusal.program, str(refusal))
 

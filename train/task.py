@@ -152,6 +152,7 @@ class Task:
     max_ms: float | None = None  # the longest that the board may compute
     finder: Model | None = None  # says where to crop
     terms: str = ""  # of the data, for the card
+    camera: bool = False  # whether its firmware for an AVR board reads a camera module
     # For a network of convolutions alone: `augment` gives parts of pictures, of this size.
     patch: Preprocess | None = None
     # The same task for a pretrained network, if one suits the board. Validation chooses.
@@ -186,7 +187,8 @@ class Task:
     def card(self) -> Card:
         """The model's, as far as it is known before training."""
         kind = Values if isinstance(self.data.train[0].target, tuple) else Classes
-        return Card("", self.front_end, self.head or kind(self.labels), self.app, terms=self.terms)
+        head = self.head or kind(self.labels)
+        return Card("", self.front_end, head, self.app, terms=self.terms, camera=self.camera)
 
 
 def balanced(train: Pictures) -> np.ndarray:

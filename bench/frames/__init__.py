@@ -16,6 +16,7 @@ from kibinet.hardware.processors import Architecture
 
 MAIN = Path(__file__).with_name("main.c")
 ANSWER = struct.Struct("<HB?")  # a model_answer
+REWIND = "-DREWIND"
 BUFFERS = (1 << 20) + (1 << 16)  # bytes that main.c holds on a 32-bit chip
 
 
@@ -31,6 +32,7 @@ class Frame:
     data: np.ndarray  # uint8 of height, width and each pixel's bytes
     pixels: Pixels
     streamed: bool = True
+    copies: int = 1  # two, for a program built with REWIND
 
     @staticmethod
     def of(image: np.ndarray, pixels: Pixels, streamed: bool = True) -> "Frame":
@@ -47,7 +49,8 @@ class Frame:
     def __bytes__(self) -> bytes:
         """As main.c reads it."""
         height, width = self.data.shape[:2]
-        return struct.pack("<HHBB", width, height, self.pixels, self.streamed) + self.data.tobytes()
+        header = struct.pack("<HHBB", width, height, self.pixels, self.streamed)
+        return header + self.data.tobytes() * self.copies
 
 
 def run_frames(

@@ -1,6 +1,7 @@
 /* Gives each frame of its input to the model, and writes what the model makes of it.
    A frame starts with its width and height, low byte first, its kind of pixels, and whether to
-   stream it. With SPY, and --wrap=model_run_stream, the network's input is written too. */
+   stream it. With SPY, and --wrap=model_run_stream, the network's input is written too.
+   With REWIND, each frame comes twice, for model_classify_rewindable and its finder. */
 #include "model.h"
 
 #if defined(__AVR__)
@@ -70,9 +71,24 @@ int __wrap_model_run_stream(int (*read)(void *, int8_t *, size_t), void *context
 }
 #endif
 
+#ifdef REWIND
+static uint32_t frame_bytes, unread;
+
+static void next_copy(void *context)
+{
+    (void)context;
+    for (; unread > 0; unread--)
+        (void)GET();
+    unread = frame_bytes;
+}
+#endif
+
 static int read(void *context, uint8_t *to, size_t count)
 {
     (void)context;
+#ifdef REWIND
+    unread -= count;
+#endif
     while (count--)
         *to++ = GET();
     return 0;
@@ -108,12 +124,19 @@ int main(void)
 #define WHOLE(frame) (answer = model_classify(frame, width, height, pixels))
 #endif
 #endif
+#define BYTES(type) ((type)width * height * (pixels == MODEL_GREY ? 1 : pixels == MODEL_RGB888 ? 3 : 2))
+#ifdef REWIND
+        frame_bytes = BYTES(uint32_t);
+        unread = 0;
+#undef STREAM
+#define STREAM() (model_classify_rewindable(read, next_copy, NULL, width, height, pixels, &answer), next_copy(NULL))
+#endif
         STOPWATCH(1);
         if (streams)
             STREAM();
 #ifdef FRAME
         else
-            WHOLE(FRAME((size_t)width * height * (pixels == MODEL_GREY ? 1 : pixels == MODEL_RGB888 ? 3 : 2)));
+            WHOLE(FRAME(BYTES(size_t)));
 #endif
         STOPWATCH(0);
         put(&answer, sizeof answer);

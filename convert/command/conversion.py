@@ -10,13 +10,14 @@ from convert.command.advice import Faster, faster_with_ram
 from convert.command.request import Request
 from convert.compiler import DoesNotFit, compile_chain, compile_model
 from convert.containers.opening import open_to_quantise
-from convert.firmware import choose_app
+from convert.firmware import choose_app, uses_camera
 from convert.output.exports import Export, export
 from convert.output.project import remembered, write_project
 from convert.output.report.page import render_report
 from convert.program import Program
 from convert.quantise.error_report import ErrorReport
 from kibinet.errors import KibinetError
+from kibinet.model.card import Card
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES, Overrides
 from kibinet.system.output import check_output, holds_output, write_output
@@ -60,6 +61,8 @@ def convert(request: Request) -> Conversion:
     request.options()  # a wrong board should fail before a long quantisation
     opened = open_to_quantise(request.model, request.overrides, request.calibration)
     model, errors, notes = four_bits.quantise_as_asked(request, opened, compile_request)
+    if request.camera:
+        model = _with_camera(model, request)
     try:
         conversion = Conversion(request, model, compile_request(request, model), errors, notes)
     except DoesNotFit as refusal:
@@ -117,6 +120,16 @@ def naming_the_earlier_model(out: Path | None, name: str) -> Iterator[None]:
             raise
         error.args = (f"{error}\n{remains}",)
         raise
+
+
+def _with_camera(model: Model, request: Request) -> Model:
+    card = replace(model.card or Card(), camera=True)
+    if not (request.has_firmware and uses_camera(request.options(request.app or card.app), card)):
+        raise KibinetError(
+            "--camera is for a classifier of pictures, in the simon or label firmware of an Uno, "
+            "a Nano, a Mega or the like. Give such a --board and --app, and no --out."
+        )
+    return replace(model, given_card=card)
 
 
 def _with_firmware(conversion: Conversion) -> Conversion:

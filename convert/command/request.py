@@ -68,6 +68,7 @@ class Request:
     insist: bool = False  # on quantising, where the result would be far from the float model
     bits: Bits = "8"  # of the weights; "auto" is 4 in as few layers as make the model fit
     find: bool = True  # whether the card's finder is compiled too, where it fits
+    camera: bool = False  # whether an AVR board's firmware reads a camera, whatever the card says
 
     def __post_init__(self) -> None:
         is_bare = self.format in ("source", "cmake") and (self.out or self.target == "tflite")

@@ -58,10 +58,11 @@ def print_summary(console: Console, conversion: Conversion, written: Written) ->
         console.print(f"  {'Work':6}{figures.work(each)}", soft_wrap=True)
     lines = figures.with_frames(program)
     firmware = conversion.firmware or program
-    if firmware.options.app and (frames := firmware.frames):
+    if firmware.options.app and firmware.frames:
+        camera = "an ArduCAM Mini 2MP Plus" if firmware.options.arducam else "the board's camera"
         lines.append(
-            "The firmware also reads the board's camera, so it needs no computer. With that it "
-            f"takes {frames.flash_bytes:,} bytes of flash. docs/no-computer.md has the wiring."
+            f"The firmware reads {camera}, so it needs no computer. "
+            "docs/no-computer.md has the wiring."
         )
     if faster := conversion.faster():
         lines.append(faster.advice(program))

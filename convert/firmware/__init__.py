@@ -27,7 +27,10 @@ def choose_app(model: Model) -> App:
 
 def uses_camera(options: Options, card: Card) -> bool:
     """Whether the firmware classifies its own board's frames, while no computer talks to it."""
-    has_camera = options.board is not None and options.board.has_camera
+    board = options.board
+    has_camera = board is not None and (
+        board.has_camera or (card.camera and board.drivers is Drivers.AVR)
+    )
     return has_camera and options.app in ("simon", "label") and card.preprocess is not None
 
 
@@ -55,14 +58,17 @@ def lcd_text(label: str, index: int) -> str:
     return "\n".join(rows)
 
 
-def least_ring(app: App, board: Board) -> int:
-    """Beside an Arduino core, it is the core's own buffer that holds the window."""
-    if board.drivers is not Drivers.AVR:
+def least_ring(app: App, board: Board, arducam: bool = False) -> int:
+    """Beside an Arduino core, it is the core's own buffer that holds the window.
+
+    A board with a camera is seldom sent an input, and needs its RAM for the frame's rows.
+    """
+    if board.drivers is not Drivers.AVR or arducam:
         return SMALLEST_RING
     return 128 if app == "generic" else 64
 
 
-def sources(app: App, board: Board, *, virtual: bool = False) -> list[str]:
+def sources(app: App, board: Board, *, virtual: bool = False, arducam: bool = False) -> list[str]:
     """The hand-written files that make up a firmware, as paths within FIRMWARE."""
     names = ["main.c", "link.c", "profile.c"]
     has_lcd = app != "generic"
@@ -74,6 +80,7 @@ def sources(app: App, board: Board, *, virtual: bool = False) -> list[str]:
             "this computer."
         )
     if board.drivers is Drivers.AVR:
+        names += ["avr/arducam.c", "avr/arducam_read.S"] * arducam
         return [*names, "avr/board.c", "avr/usart.S", *(["avr/lcd.S"] if has_lcd else [])]
     if virtual:
         return [*names, "simulated/board.c"]
@@ -108,9 +115,10 @@ def model_files(model: Model, program: Program) -> dict[str, str]:
         "BACKGROUND_CLASS": NO_CLASS if card.background is None else int(card.background),
     }
     if program.frames and program.frames.function == f"{name}_classify":
-        settings["MODEL_CLASSIFY"] = program.frames.function
+        arducam = program.options.arducam
+        settings["MODEL_CLASSIFY"] = program.frames.function + "_rewindable" * arducam
         settings["MODEL_ANSWER"] = f"{name}_answer"
-        settings["CAMERA_PIXELS"] = f"{name.upper()}_RGB565"
+        settings["CAMERA_PIXELS"] = f"{name.upper()}_{'RGB888' if arducam else 'RGB565'}"
     if app == "label":
         settings["LABEL_TEXTS"] = "".join(
             f"\\\n    {_c_string(text)} " for text in label_texts(model, graph)

@@ -24,6 +24,7 @@ ARDUINO_RAM: dict[App, int] = {"simon": 48, "label": 32, "generic": 30}
 ARDUINO_MARGIN = 512
 LIQUID_CRYSTAL_FLASH, LIQUID_CRYSTAL_RAM = 1320, 80
 STATE_FLASH, STATE_RAM = 220, 6  # to serve a model with state, beside a second copy of its output
+ARDUCAM_FLASH, ARDUCAM_RAM, ARDUCAM_STACK = 920, 2, 16  # its driver, and the loop that calls it
 LABEL_CASE = 12  # the code that prints one label, in the example sketch
 RAM_LEFT = 64  # by a wider ring
 
@@ -51,7 +52,7 @@ NOTHING = Footprint(0, 0)
 def footprint(model: Model, graph: Graph, options: Options) -> Footprint:
     """Raises KibinetError if the application cannot show the model's answers."""
     if options.board and options.app:
-        return _firmware(model, graph, options.app, options.board)
+        return _firmware(model, graph, options.app, options.board, options.arducam)
     if options.board and options.library:
         labels = model.card.labels if model.card else ()
         texts = sum(len(label.encode()) + 1 + LABEL_CASE for label in labels)
@@ -68,8 +69,8 @@ def settle_ram(program: Program) -> Program:
         ram += program.flash_bytes
     if options.app is None:
         return replace(program, ram_bytes=ram)
-    ring = least_ring(options.app, options.board)
-    if options.board.drivers is Drivers.AVR:
+    ring = least_ring(options.app, options.board, options.arducam)
+    if options.board.drivers is Drivers.AVR and not options.arducam:
         # The host sends a ring's worth at each turn through USB, so spare RAM saves turns.
         inputs = sum(port.tensor.size for port in program.graph.inputs)
         limit = (options.budget.ram or 0) - RAM_LEFT
@@ -78,11 +79,11 @@ def settle_ram(program: Program) -> Program:
     return replace(program, ram_bytes=ram, ring_bytes=ring)
 
 
-def _firmware(model: Model, graph: Graph, app: App, board: Board) -> Footprint:
+def _firmware(model: Model, graph: Graph, app: App, board: Board, arducam: bool) -> Footprint:
     check_app(model, graph, app)
     texts = label_texts(model, graph) if app == "label" else []
     flash = sum(len(text) + 1 for text in texts)
-    ram = least_ring(app, board) + output_bytes(graph)
+    ram = least_ring(app, board, arducam) + output_bytes(graph)
     if graph.states:
         flash, ram = flash + STATE_FLASH, ram + STATE_RAM + output_bytes(graph)
     # With a core, the stack of its interrupts is in the reserve.
@@ -95,9 +96,9 @@ def _firmware(model: Model, graph: Graph, app: App, board: Board) -> Footprint:
         return Footprint(flash, ram + ARDUINO_RAM[app], 16, 40, 96)
     call = 3 if board.processor.has(Feature.LONG_CALLS) else 2  # bytes in a return address
     return Footprint(
-        flash=flash + FLASH[app] + VECTORS[board.processor.name],
-        ram=ram + RAM[app],
-        stack_below_model=call,
+        flash=flash + FLASH[app] + VECTORS[board.processor.name] + ARDUCAM_FLASH * arducam,
+        ram=ram + RAM[app] + ARDUCAM_RAM * arducam,
+        stack_below_model=call + ARDUCAM_STACK * arducam,
         stack_in_read=4 * call + 8,
         stack_alone=5 * call + (12 if app == "generic" else 40),
         stack_in_interrupt=call + 5,

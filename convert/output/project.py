@@ -48,7 +48,7 @@ def write_project(model: Model, program: Program, folder: Path) -> Project:
             if path.suffix in SOURCE_SUFFIXES
         }
     model_folder = f"../{STATE}/model" if in_checkout else "../model"
-    built = sources(app, board) + [
+    built = sources(app, board, arducam=program.options.arducam) + [
         f"{model_folder}/{name}" for name in generated if name.endswith((".c", ".S"))
     ]
     settings = folder / "platformio.ini"

@@ -11,21 +11,17 @@ from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
 from convert.command.conversion import compile_request
 from convert.command.request import Request
-from convert.compiler import DoesNotFit, compile_chain
+from convert.compiler import DoesNotFit, compile_chain, least_flash
 from convert.firmware import choose_app
-from convert.graph import Conv, Port
+from convert.graph import Port
 from convert.memo import Memo
 from convert.output.exports import export
 from convert.output.report.page import render_report
 from convert.program import FrameFigures, Options, Program
 from convert.read import read_graph
-from convert.rewrite import forms
-from convert.targets.weights import has_four_bits
-from kibinet.errors import KibinetError, naming
+from kibinet.errors import KibinetError
 from kibinet.hardware.boards import Board, Reserve
 from kibinet.model.card import IMPORTED
 from kibinet.model.file import Model
@@ -78,7 +74,7 @@ def fit(model: Model, board: Board) -> Fit:
         return _attempt(model, replace(named, figures_only=True, memo=_memo(model)))
 
     try:
-        if (least := _least_flash(model)) > board.flash:
+        if (least := least_flash(model)) > board.flash:
             cause = f"Its weights take {least:,} bytes of flash: the board has {board.flash:,}."
             return Fit("Does not fit", problems=(cause,))
         program, problems = attempt(_library_request(model, board))
@@ -163,14 +159,6 @@ def _library_request(model: Model, board: Board) -> Request:
 def _memo(model: Model) -> Memo:
     """One for all boards."""
     return Memo()
-
-
-def _least_flash(model: Model) -> int:
-    """No kernel takes fewer bytes for the weights, so it rules a board out with no planning."""
-    with naming(model.name):
-        layers = [layer for layer, *_ in forms(read_graph(model), spend_ram=False)[0].groups]
-    convs = (layer for layer in layers if isinstance(layer, Conv))
-    return sum(int(np.count_nonzero(conv.weights)) // (1 + has_four_bits(conv)) for conv in convs)
 
 
 def _options(request: Request, model: Model) -> Options:

@@ -54,8 +54,9 @@ def no_classifier(model: Model) -> KibinetError:
 class Runner(ABC):
     """`seconds` is how long the last run took: on a board, from first byte to answer."""
 
-    def __init__(self, model: Model, graph: Graph) -> None:
+    def __init__(self, model: Model, graph: Graph, exact: bool = False) -> None:
         self.model = model
+        self._uses_litert = not exact and can_run()
         self.graph = graph
         self.card = model.card or Card()
         self.seconds = 0.0
@@ -93,7 +94,7 @@ class Runner(ABC):
     @cached_property
     def finder(self) -> Finder | None:
         """The card's. Set it to None to read the middle of each picture."""
-        return open_finder(self.model, open_litert if can_run() else _Reference)
+        return open_finder(self.model, open_litert if self._uses_litert else _Reference)
 
     def find(self, image: np.ndarray) -> Box | None:
         return choose_box(self.finder, image, partial(self.read, image), self.card)
@@ -138,12 +139,13 @@ class HostRunner(Runner):
     """LiteRT runs the models that kibinet trained; its rounding can differ from a chip's by a step.
 
     It crashes the process on some valid files, so any other runs in the reference interpreter.
+    With `exact`, every model and its finder do.
     """
 
-    def __init__(self, model: Model) -> None:
-        super().__init__(model, read_graph(model))
+    def __init__(self, model: Model, *, exact: bool = False) -> None:
+        super().__init__(model, read_graph(model), exact)
         edges = [port.dtype for port in (*self.graph.inputs, *self.graph.outputs)]
-        trained_here = self.card.training and edges == ["int8", "int8"] and can_run()
+        trained_here = self.card.training and edges == ["int8", "int8"] and self._uses_litert
         self._litert = LiteRT(model.data, keep_tensors=True) if trained_here else None
         self._ends = np.cumsum([port.tensor.size for port in self.graph.inputs])[:-1]
         self.reset()

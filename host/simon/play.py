@@ -11,8 +11,8 @@ from rich.live import Live
 from convert.firmware import SIGNS
 from host.inference.camera import Camera
 from host.options import find_pictures
+from host.simon.base import Session
 from host.simon.game import RELEASE, ROUNDS
-from host.simon.session import Session
 from host.simon.view import lcd_panel, prediction_view
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.datasets.images import read_image

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from host.link import Screen
-from host.simon.session import Prediction
+from host.simon.base import Prediction
 from kibinet.preprocess.box import Box
 
 # Along the longer side.

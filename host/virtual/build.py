@@ -12,7 +12,7 @@ from convert.targets import best_target
 from host.virtual.avr_tools import check_simulator, run_tool
 from host.virtual.cores.toolchain import Image, build_image
 from kibinet.errors import KibinetError
-from kibinet.hardware.boards import BOARDS, Board
+from kibinet.hardware.boards import BOARDS, Board, Drivers
 from kibinet.hardware.processors import Architecture
 from kibinet.model.card import App
 from kibinet.model.file import Model
@@ -35,16 +35,19 @@ class Firmware:
     has_lcd: bool = False
     start: int = 0  # where a reset leads: 0, or a bootloader
     linked: Image | None = None  # for a 32-bit processor
+    has_camera: bool = False  # an ArduCAM
+    has_finder: bool = False
 
 
 @lru_cache(maxsize=8)
 def build_firmware(model: Model, board: Board | None = None, app: App | None = None) -> Firmware:
-    """Compile a model, and build the firmware around it."""
-    from convert.compiler import compile_model
+    """Compile a model, and build the firmware around it. Only an AVR board gets a camera."""
+    from convert.compiler import compile_chain, compile_model
 
     board = board or DEFAULT_BOARD
     options = Options(best_target(board), board, app=app or choose_app(model))
-    return build_program(model, compile_model(model, options))
+    compiler = compile_chain if board.drivers is Drivers.AVR else compile_model
+    return build_program(model, compiler(model, options))
 
 
 def build_program(
@@ -52,8 +55,8 @@ def build_program(
 ) -> Firmware:
     """In the `worst_case` the kernels skip no input, whatever its value."""
     board, app = program.options.board or DEFAULT_BOARD, program.options.app or "generic"
-    files = model_files(model, program)
-    built = [str(FIRMWARE / name) for name in sources(app, board, virtual=True)]
+    files, arducam = model_files(model, program), program.options.arducam
+    built = [str(FIRMWARE / name) for name in sources(app, board, virtual=True, arducam=arducam)]
     built += [name for name in files if name.endswith((".c", ".S"))]
     defines = [f"-DF_CPU={board.clock}L", f"-DBAUD={board.baud}"] + ["-DMODEL_PROFILE"] * profile
     if worst_case:
@@ -72,7 +75,15 @@ def build_program(
             f"{model.name}: its firmware takes {len(image):,} bytes of flash and {static:,} of "
             f"RAM, too much for the {board.title}. Choose a larger --board."
         )
-    return Firmware(board, image, static, has_lcd=app != "generic", linked=linked)
+    return Firmware(
+        board,
+        image,
+        static,
+        has_lcd=app != "generic",
+        linked=linked,
+        has_camera=arducam,
+        has_finder=bool(program.frames and program.frames.finder),
+    )
 
 
 def _build_for_avr(folder: Path, cpu: str, arguments: Sequence[str]) -> tuple[bytes, int]:

@@ -6,10 +6,15 @@
    Commands, one to a line:
        flash STATIC_BYTES HEX the RAM that the variables take, and the program
        reset
+       camera CS SDA SCL      connects one to SPI and to these pins, such as B2
        run CYCLE BAUD [HEX]   send the bytes; run until that cycle, or until the chip has answered
    Reports, the last of which ends each command:
        byte VALUE
        pins CYCLE VALUE       the LCD's: RS in bit 0, E in bit 1, the data in bits 4 to 7
+       camera CYCLE VALUE UNREAD   its pins, from bit 0; and the answers that CS has cut off
+       spi CYCLE BYTE SPCR SPSR DDRB   then it waits for a line of HEX: the answers to this byte
+                              and to those that follow it
+       early                  SPDR was used in the middle of a byte
        crashed STACK_BYTES
        done CYCLE MODEL_CYCLES STACK_BYTES */
 #include <stdarg.h>
@@ -26,6 +31,10 @@
 #include <simavr/avr_uart.h>
 
 #define GPIOR0 0x3E /* not 0 while the firmware is in the network */
+#define DDRB 0x24
+#define SPCR 0x4C
+#define SPSR 0x4D
+#define SPDR 0x4E
 #define BITS_PER_BYTE 10
 #define BAUD_TOLERANCE 0.04
 #define QUEUE_BYTES 65536
@@ -40,7 +49,12 @@ static unsigned baud;
 
 static avr_cycle_count_t deadline, model_cycles, usb_turn;
 static unsigned lowest_stack;
-static uint8_t pins;
+static uint8_t pins, camera_pins = 7;
+
+static char *answer_line;
+static const char *answers = ""; /* to SPI's next bytes */
+static uint8_t answer;
+static avr_cycle_count_t spi_done;
 
 static unsigned chip_byte_cycles(void)
 {
@@ -95,11 +109,22 @@ static void on_pin(avr_irq_t *irq, uint32_t level, void *bit)
         fprintf(reports, "pins %llu %u\n", (unsigned long long)avr->cycle, pins);
 }
 
-static void watch_pin(char port, uintptr_t bit)
+static void on_camera_pin(avr_irq_t *irq, uint32_t level, void *bit)
 {
-    avr_irq_t *pin = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(port), bit);
+    uint8_t before = camera_pins, mask = 1 << (uintptr_t)bit;
+    camera_pins = level & 1 ? camera_pins | mask : camera_pins & ~mask;
+    if (camera_pins == before)
+        return;
+    size_t unread = mask == 1 ? strlen(answers) / 2 : 0;
+    answers += 2 * unread;
+    fprintf(reports, "camera %llu %u %zu\n", (unsigned long long)avr->cycle, camera_pins, unread);
+}
+
+static void watch_pin(char port, int number, avr_irq_notify_t notify, uintptr_t bit)
+{
+    avr_irq_t *pin = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(port), number);
     pin->flags &= ~IRQ_FLAG_FILTERED; /* simavr remembers levels across a reset */
-    avr_irq_register_notify(pin, on_pin, (void *)bit);
+    avr_irq_register_notify(pin, notify, (void *)bit);
 }
 
 /* The stack pointer is written a half at a time, and means nothing in between. */
@@ -142,6 +167,39 @@ static bool next_byte(const char **hex, uint8_t *byte)
     return true;
 }
 
+static uint8_t read_spi(avr_t *unused, avr_io_addr_t address, void *context)
+{
+    if (avr->cycle < spi_done)
+        fputs("early\n", reports);
+    return answer;
+}
+
+/* simavr's own SPI takes the same time at any rate. A real byte takes two cycles over its bits. */
+static void write_spi(avr_t *unused, avr_io_addr_t address, uint8_t byte, void *context)
+{
+    static const unsigned dividers[] = {4, 16, 64, 128};
+    static size_t size;
+    read_spi(avr, address, context);
+    spi_done = avr->cycle + 8 * (dividers[avr->data[SPCR] & 3] >> (avr->data[SPSR] & 1)) + 2;
+    if (next_byte(&answers, &answer))
+        return;
+    fprintf(reports, "spi %llu %u %u %u %u\n", (unsigned long long)avr->cycle, byte,
+            avr->data[SPCR], avr->data[SPSR], avr->data[DDRB]);
+    fflush(reports);
+    if (getline(&answer_line, &size, stdin) <= 0)
+        exit(0);
+    answers = answer_line;
+    next_byte(&answers, &answer);
+}
+
+static void connect_camera(const char *names)
+{
+    for (uintptr_t bit = 0; bit < 3; bit++, names += 3)
+        watch_pin(names[0], names[1] - '0', on_camera_pin, bit);
+    avr->io[AVR_DATA_TO_IO(SPDR)].r.c = read_spi;
+    avr->io[AVR_DATA_TO_IO(SPDR)].w.c = write_spi;
+}
+
 static void obey(const char *line)
 {
     unsigned long long until;
@@ -156,6 +214,8 @@ static void obey(const char *line)
         for (line += skip; next_byte(&line, &byte);)
             queue[queued++ % QUEUE_BYTES] = byte;
         run(until);
+    } else if (strncmp(line, "camera ", 7) == 0) {
+        connect_camera(line + 7);
     } else {
         avr_reset(avr);
         avr->interrupts.running_ptr = 0;
@@ -198,7 +258,7 @@ int main(int count, char **arguments)
     avr_irq_register_notify(uart->io.irq + UART_IRQ_OUTPUT, on_byte, NULL);
     for (int bit = 0; bit < 8; bit++)
         if (bit < 2 || bit >= 4)
-            watch_pin(arguments[3][bit >= 4], bit);
+            watch_pin(arguments[3][bit >= 4], bit, on_pin, bit);
 
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0;)

@@ -6,6 +6,7 @@ yasimavr is under the GPL, so it too is a program of its own. It imports nothing
 import signal
 import sys
 import tempfile
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from yasimavr.lib import core
 
 # Addresses among the I/O registers, which start 32 bytes into the data.
 GPIOR0, UCSR0A, UBRR0L, UBRR0H = 0x1E, 0xA0, 0xA4, 0xA5
+DDRB, SPCR, SPSR, SPDR = 0x04, 0x2C, 0x2D, 0x2E
 U2X0 = 0x02
+SPI_DIVIDERS = 4, 16, 64, 128
 BAUD_TOLERANCE = 0.04
 PAINT = b"\xa5"
 PERIPHERALS = "CPUINT RSTCTRL SLPCTRL FUSES NVMCTRL MISC PORTB PORTC PORTD TC0 TC1 USART"
@@ -61,6 +64,7 @@ def make_device(chip: Chip) -> Any:
     config["interrupts"]["sleep_mask"]["Idle"] = [0xFF] * 5  # any vector wakes it
 
     registers = {"GPIOR0": GPIOR0, "GPIOR1": 0x2A, "GPIOR2": 0x2B, "RAMPZ": 0x3B, "EIND": 0x3C}
+    registers |= {"SPCR": SPCR, "SPSR": SPSR, "SPDR": SPDR}
     parts["CPU"] = {"file": "chip.yml"}
     config["CPU"] = {"registers": [{"name": name, "address": at} for name, at in registers.items()]}
     config["peripherals"] = {name: parts[name] for name in ("CPU", *PERIPHERALS.split())}
@@ -111,6 +115,48 @@ class Stopwatch(core.IORegHandler):
                 self._since += self._return_cycles
 
 
+class Spi(core.IORegHandler):
+    """Its three registers, with a camera on the bus."""
+
+    def __init__(self, device: Any, probe: Any) -> None:
+        super().__init__()
+        self._device, self._probe = device, probe
+        self._answers: deque[int] = deque()
+        self._answer = self._byte_cycles = self._done = 0
+        self._pins = 7
+
+    def ioreg_read_handler(self, address: Any, value: int) -> int:
+        if int(address) == SPDR and self._device.cycle() < self._done:
+            print("early")
+        return self.ioreg_peek_handler(address, value)
+
+    def ioreg_peek_handler(self, address: Any, value: int) -> int:
+        return self._answer if int(address) == SPDR else value
+
+    def ioreg_write_handler(self, address: Any, write: Any) -> None:
+        if int(address) != SPDR:
+            return
+        now = self._device.cycle()
+        if now < self._done:
+            print("early")
+        if not self._answers:
+            control, status, outputs = map(self._probe.read_ioreg, (SPCR, SPSR, DDRB))
+            # Less than simulator.c asks, since yasimavr can lose a cycle where a run ends.
+            self._byte_cycles = 8 * (SPI_DIVIDERS[control & 3] >> (status & 1))
+            print("spi", now, write.value, control, status, outputs, flush=True)
+            self._answers.extend(bytes.fromhex(sys.stdin.readline()) or b"\0")
+        self._answer, self._done = self._answers.popleft(), now + self._byte_cycles
+
+    def on_pin(self, event: Any, bit: int) -> None:
+        if event.sigid == core.Wire.SignalId.DigitalChange:
+            pins = self._pins & ~(1 << bit) | bool(event.data.value()) << bit
+            if pins != self._pins:
+                self._pins = pins
+                print("camera", self._device.cycle(), pins, len(self._answers) * (bit == 0))
+                if bit == 0:
+                    self._answers.clear()
+
+
 class Board:
     def __init__(self, cpu: str, clock: int, lcd: str, start: int, seed: int, turn: int) -> None:
         self._chip, self._clock, self._start, self._seed = CHIPS[cpu], clock, start, seed
@@ -140,6 +186,13 @@ class Board:
             case ["run", until, baud, *sent]:
                 self._baud = int(baud)
                 self._run(int(until), bytes.fromhex("".join(sent)))
+            case ["camera", *pins]:
+                self._spi = spi = Spi(self._device, self._probe)
+                mode = core.IORegister.BitMode.RW
+                for address in (SPCR, SPSR, SPDR):
+                    self._device.add_ioreg_handler(address, spi, core.bitmask_t(0xFF), mode)
+                for bit, pin in enumerate(pins):
+                    self._listen(self._device.find_pin(f"P{pin}").signal(), spi.on_pin, bit)
             case ["reset"]:
                 self._probe.reset_device()
                 self._probe.write_pc(self._start)

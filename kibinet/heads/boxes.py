@@ -16,6 +16,7 @@ from kibinet.preprocess.box import Box
 MAX_BOXES = 1000
 MAX_CLASSES = 250
 CODE, AVR_CODE = 1400, 2000  # bytes, to find one box
+AVR_SHARED_CODE = 480  # of that and of its front end, what a reader has already
 DETECTING_CODE, AVR_DETECTING_CODE = 700, 1500  # more, to find several
 CANDIDATE_BYTES = 26
 CYCLES_A_CELL = 12
@@ -65,14 +66,17 @@ class Boxes(Head):
         least = min(max(decoder.level(self.threshold), -128), 128)
         percents = [int(100 * decoder.confidence(level) + 0.5) for level in range(least, 129)]
         # A finder that serves another model gives it boxes, and that model has the public ones.
-        is_public = detects and network.name == network.api
+        is_public = detects and not network.is_finder
         labels = encode_labels(self.labels) if is_public else ()
         flash = (AVR_CODE if network.is_avr else CODE) + detects * (
             AVR_DETECTING_CODE if network.is_avr else DETECTING_CODE
         )
+        flash -= AVR_SHARED_CODE * (network.is_avr and network.is_finder)
         if is_public:
             flash += len(percents) + label_flash_bytes(labels)
         held_rows = min(rows, 3) if network.output_rows % rows == 0 else rows
+        # The largest that a place and nine weights can be, which decide the types in C.
+        place, weights = max(rows, columns) * grid.UNIT, len(grid.NEIGHBOURS) * decoder.blend_levels
         return HeadCode(
             "heads/boxes.c.j2",
             "detect" if detects else "find",
@@ -88,6 +92,8 @@ class Boxes(Head):
                 "grid": decoder,
                 "least": least,
                 "held_rows": held_rows,
+                "place_bits": 16 if network.is_avr and max(place, weights) < 2**16 else 32,
+                "sum_bits": 32 if place * weights < 2**32 else 64,
                 "percents": np.array(percents, np.uint8),
             },
         )

@@ -40,6 +40,7 @@ class Card:
     terms: str = ""  # of the training data
     scaling: Scaling = ()  # from the front end's values to this model's input
     float_scaling: Scaling = ()  # the same for the float model that it was quantised from
+    camera: bool = False  # whether its firmware for an AVR board reads a camera module
 
     @property
     def preprocess(self) -> Preprocess | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from host.inference.detection import Detector
 from host.inference.runner import HostRunner
-from host.simon.session import Session
+from host.simon.base import Session
 from host.studio.play.detecting import object_overlays
 from host.studio.play.messages import Kind, read_picture
 from host.studio.previews import drawn_hand, input_picture, overlay, preview

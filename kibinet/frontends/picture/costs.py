@@ -12,6 +12,7 @@ CODE = {
     "integer": (1550, 1760),
     "real": (1950, 3100),
     "colour": (260, 900),
+    "colour, from RGB888 alone": (0, 300),
     "oblong": (120, 260),
     "region": (250, 450),
     "blur": (150, 300),
@@ -28,10 +29,13 @@ CODE = {
 SOFT_ROW = 10, 14  # more code, for each row of soft contrast's square
 STATE = 96, 34  # bytes, less the arrays
 STACK_A_PLANE = 18
+# On an AVR: a box for the reader, and the reader's call for a finder.
+READER_STACK, FINDER_STACK = 30, 60
 STACK = {True: (200, 58), False: (260, 110)}  # over the network's own; by `integer`
 # For each thing of its kind, on a Cortex-M0+ and on an AVR; fitted to the simulators' counts.
 CYCLES = {
     "byte": (11, 11),
+    "byte over SPI": (0, 17),
     "decode": (48, 22),
     "grey pixel": (12, 7),
     "colour pixel": (24, 15),
@@ -59,15 +63,16 @@ def with_costs(code: FrontEndCode, tables: PictureTables) -> FrontEndCode:
         scratch_bytes=tables.scratch_bytes,
         reusable_bytes=tables.reusable_bytes,
         cycles=_cycles(tables),
-        typical_input=str(tables.tuning.frame),
+        typical_input=str(tables.frame),
     )
 
 
 def _flash_bytes(code: PictureTables) -> int:
     spec = code.spec
+    colour = "colour, from RGB888 alone" if code.network.only_rgb888 else "colour"
     parts = {
         "integer" if spec.integer else "real": True,
-        "colour": spec.integer and code.planes > 1,
+        colour: spec.integer and code.planes > 1,
         "oblong": spec.width != spec.height and spec.fit != "stretch",
         "region": code.has_region,
         "blur": spec.blur > 0,
@@ -102,8 +107,11 @@ def _ram_bytes(code: PictureTables) -> int:
         contrast = 2 * row * spec.height
     else:
         contrast = 4 * row * spec.height + 2 * max(spec.height, spec.width)
+    network = code.network
+    paired = READER_STACK * network.has_finder + FINDER_STACK * network.is_finder
     return (
         STATE[code.tuning.column]
+        + paired * network.is_avr
         + STACK[spec.integer][code.tuning.column]
         + STACK_A_PLANE * (code.planes - 1)
         + resizing
@@ -114,15 +122,17 @@ def _ram_bytes(code: PictureTables) -> int:
 
 def _cycles(code: PictureTables) -> int:
     """For the typical frame, with no box."""
-    spec, frame = code.spec, code.tuning.frame
+    spec, frame = code.spec, code.frame
     top, bottom, left, right = spec.region
     part = window((round((bottom - top) * frame.height), round((right - left) * frame.width)), spec)
-    planes = 1 if code.keeps_grey else code.planes
+    planes = 1 if code.keeps_grey and frame.depth == 1 else code.planes
     kind = ("colour" if planes > 1 else "grey") if spec.integer else "real"
     cell_rows, pixels = part.height * spec.width, spec.height * spec.width
     values = spec.height * code.row_values
     counts = {
-        "byte": frame.width * frame.height * frame.depth,
+        "byte over SPI" if code.network.only_rgb888 else "byte": frame.width
+        * frame.height
+        * frame.depth,
         "decode": part.height * frame.width * (frame.depth != planes),
         f"{kind} pixel": part.height * part.width,
         f"{kind} cell": cell_rows,

@@ -10,7 +10,14 @@ import cv2
 import numpy as np
 
 from kibinet.chain import Network, Port
-from kibinet.frontends.picture.tuning import AVR, WIDE, Tuning
+from kibinet.frontends.picture.tuning import (
+    ARDUCAM_FRAME,
+    AVR,
+    AVR_COLOUR_FRAME,
+    WIDE,
+    Frame,
+    Tuning,
+)
 from kibinet.preprocess import DEVIATIONS, LEVELS, Preprocess, pixels, set_contrast
 
 LARGEST_SIDE = 65_535  # the functions take a uint16_t
@@ -28,6 +35,15 @@ class PictureTables:
     @property
     def tuning(self) -> Tuning:
         return AVR if self.network.is_avr else WIDE
+
+    @property
+    def frame(self) -> Frame:
+        """The one that a time is given for."""
+        network = self.network
+        if network.only_rgb888:
+            return ARDUCAM_FRAME
+        needs_colour = network.is_avr and (network.has_finder or network.is_finder)
+        return AVR_COLOUR_FRAME if needs_colour else self.tuning.frame
 
     @property
     def input(self) -> Port:
@@ -57,7 +73,8 @@ class PictureTables:
     @property
     def keeps_grey(self) -> bool:
         """Whether a grey frame has a quicker way through a card of colours."""
-        return self.network.is_avr and self.spec.integer and self.planes > 1
+        may_be_grey = self.network.is_avr and not self.network.only_rgb888
+        return may_be_grey and self.spec.integer and self.planes > 1
 
     @property
     def row_values(self) -> int:

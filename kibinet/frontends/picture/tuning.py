@@ -29,5 +29,7 @@ class Tuning:
 
 
 AVR = Tuning(Frame(160, 120, "grey", 1), 48, 16, 2**14, 2, 255, "", 1)
+AVR_COLOUR_FRAME = Frame(160, 120, "RGB565", 2)  # for a finder
+ARDUCAM_FRAME = Frame(160, 120, "RGB888", 3)  # as the firmware's driver gives it
 # A coordinate times the 4,096 steps in a cell of a finder's grid must fit 31 bits.
 WIDE = Tuning(Frame(320, 240, "RGB565", 2), 240, 32, 2**19 - 1, 4, 4095, "static ", 0)

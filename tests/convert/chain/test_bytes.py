@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.frames import ANSWER, Frame, Pixels, run_frames
+from bench.frames import ANSWER, REWIND, Frame, Pixels, run_frames
 from convert.compiler import compile_chain
 from convert.program import Options
 from host.inference.runner import HostRunner
@@ -50,10 +50,21 @@ def frames_for(spec, seed, count, longest, streamed=None):
     ]
 
 
+def with_red_patches(frames, seed):
+    for frame in frames[::2]:  # a patch that is red in every kind of pixels
+        height, width = frame.data.shape[:2]
+        top, left = seed * 7 % height, seed * 11 % width
+        patch = frame.data[top : top + height // 2 + 1, left : left + width // 2 + 1]
+        patch[:] = Frame.of(
+            np.full((*patch.shape[:2], 3), (255, 0, 0), np.uint8), frame.pixels
+        ).data
+    return frames
+
+
 def expected(runner, frame):
     """The network's input, the answer, and the box where there is a finder."""
     spec = runner.preprocess
-    box = None if frame.streamed else runner.find(as_rgb(frame))
+    box = None if frame.streamed and frame.copies == 1 else runner.find(as_rgb(frame))
     values = runner.prepare_box(as_rgb(frame, grey=spec.colour == "grey"), box)
     decision = runner.card.decide(runner.run(values))
     answer = ANSWER.pack(decision.index, int(decision.confidence * 100 + 0.5), decision.accepted)
@@ -113,17 +124,29 @@ def test_an_avr_holds_the_sums_of_its_largest_frame():
 def test_the_finders_box_and_its_crop_are_equal(seed, tmp_path):
     finder = red_finder(4 + seed % 3, 7, reach=0.3 + seed % 4 / 2)
     model = load_model(save_with_finder(integer_model(seed), tmp_path, finder))
-    frames = frames_for(model.card.preprocess, seed, 60, 200)
-    for frame in frames[::2]:  # a patch that is red in every kind of pixels
-        height, width = frame.data.shape[:2]
-        top, left = seed * 7 % height, seed * 11 % width
-        patch = frame.data[top : top + height // 2 + 1, left : left + width // 2 + 1]
-        patch[:] = Frame.of(
-            np.full((*patch.shape[:2], 3), (255, 0, 0), np.uint8), frame.pixels
-        ).data
+    frames = with_red_patches(frames_for(model.card.preprocess, seed, 60, 200), seed)
     results = run_here(compile_chain(model, HERE), frames, SPY)
     assert_equal(model, frames, results)
     assert results[:, -BOX.size :].any(axis=1).sum() > 5
+
+
+@pytest.mark.parametrize(
+    ("seed", "board"), [(0, "uno"), (3, "uno"), (14, "mega2560"), (5, None), (14, None)]
+)
+def test_a_frame_that_is_read_twice_gives_the_finders_crop(seed, board, tmp_path):
+    finder = red_finder(4 + seed % 3, 7, reach=0.3 + seed % 4 / 2)
+    model = load_model(save_with_finder(integer_model(seed), tmp_path, finder))
+    frames = with_red_patches(frames_for(model.card.preprocess, seed, 10, 70, streamed=True), seed)
+    frames, runner = [replace(frame, copies=2) for frame in frames], HostRunner(model, exact=True)
+    if board:
+        program = compile_chain(model, Options("avr", BOARDS[board]))
+        measured = run_frames(program, frames, 0, [REWIND, *SPY])
+        results = np.frombuffer(measured.outputs, np.uint8).reshape(len(frames), -1)
+    else:
+        results = run_here(compile_chain(model, HERE), frames, [REWIND, *SPY])
+    wanted = [expected(runner, frame) for frame in frames]
+    assert sum(any(each[-BOX.size :]) for each in wanted) > 2
+    assert [bytes(each[: -BOX.size]) for each in results] == [each[: -BOX.size] for each in wanted]
 
 
 def test_a_finder_and_its_reader_are_equal_on_an_esp32_s3(tmp_path):

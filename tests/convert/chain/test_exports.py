@@ -133,8 +133,12 @@ def test_what_has_no_room_is_left_out_and_said(tmp_path):
     whole = compile_chain(model, on("pico"))
     assert (whole.frames.finder, whole.notes) == ("red.tflite", ())
     assert "model_finder_arena model_arena" in whole.files["model_finder.c"]
-    for options, need in ((on("blue-pill"), "more bytes of RAM"), (on("uno"), "a 32-bit board")):
-        program = compile_chain(model, options)
+    for each, board, need in (
+        (model, "blue-pill", "more bytes of RAM"),
+        (model, "uno", "more bytes of RAM"),
+        (load_model("asl"), "uno", "a larger board"),
+    ):
+        program = compile_chain(each, on(board))
         assert program.frames.finder is None
         assert re.fullmatch(f"The finder is left out.*{need}.", *program.notes)
     cramped = compile_chain(picture_model(replace(REAL, height=32, width=32)), on("uno"))
