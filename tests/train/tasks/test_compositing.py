@@ -61,12 +61,11 @@ def test_a_wall_with_no_hand_gives_no_cutout():
 
 
 @pytest.mark.parametrize("error", [(0, 0, 0, 0), (0.1, 0.05, 0.1, 0.2)])
-def test_a_hand_is_placed_where_preprocessing_puts_it(monkeypatch, error):
-    monkeypatch.setattr(placement, "NO_BOX_SHARE", 0)
+def test_a_hand_is_placed_where_preprocessing_puts_it(error):
     hand = Box(300, 100, 380, 300)
     found = Box(*(np.array(hand) + np.multiply(error, hand.height)).astype(int).tolist())
     part = window((480, 640), VIEW, found)
     wanted = np.subtract(hand, part[:2] * 2) * VIEW.height / part.height
-    errors, rng = placement.FinderErrors(np.array([error])), np.random.default_rng(0)
+    errors, rng = placement.FinderErrors(np.array([error]), 0), np.random.default_rng(0)
     placed = [warp_box(hand, errors.view_matrix(hand, VIEW, 0, rng)) for _ in range(200)]
     assert np.median(placed, axis=0) == pytest.approx(wanted, abs=0.3)

@@ -36,14 +36,18 @@ def frame_size(spec: Preprocess, rng: np.random.Generator) -> tuple[int, int]:
 
 
 def photographed(
-    view: np.ndarray, boxes: Sequence[Sequence[float]], spec: Preprocess, rng: np.random.Generator
+    view: np.ndarray,
+    boxes: Sequence[Sequence[float]],
+    spec: Preprocess,
+    rng: np.random.Generator,
+    grey_share: float = GREY_SHARE,
 ) -> tuple[np.ndarray, tuple[float, ...]]:
     """The view in another light and through another camera, and its target."""
     shadow, colour, focus, haze, noise, across, down = rng.random(7).tolist()
     view = augment.relight(augment.shade(view, rng) if shadow < 0.3 else view, rng)
-    if colour < 2 * GREY_SHARE:
+    if colour < 2 * grey_share:
         grey = cv2.cvtColor(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        kept = max(colour / GREY_SHARE - 1, 0)
+        kept = max(colour / grey_share - 1, 0)
         view = cv2.addWeighted(view, kept, grey, 1 - kept, 0)
     if focus < 0.4:
         view = augment.sharpen(view, 5 * focus - 1)

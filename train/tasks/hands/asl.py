@@ -26,6 +26,7 @@ from train.tasks.hands.data import (
     sort_sources,
     terms,
 )
+from train.tasks.hands.finder_scenes import Scenes
 from train.tasks.hands.placement import FALSE_FIND, NEAR, FinderErrors, false_finds, measure_errors
 
 FINDER = "hand-finder"
@@ -71,11 +72,13 @@ def describe(request: Request) -> Task:
     return _mlp(request) if request.task == "asl-mlp" else reader_task(request, VIEW)
 
 
-def reader_task(request: Request, view: Preprocess) -> Task:
-    """With `asl`'s network and recipe."""
+def reader_task(
+    request: Request, view: Preprocess, finder_name: str = FINDER, scenes: type[Scenes] = Scenes
+) -> Task:
+    """With `asl`'s network and recipe. `scenes` are those that the finder learnt from."""
     data, *sets = hand_sets(sort_sources(request.data, EVERYTHING))
-    finder, count = Finder(load_model(FINDER)), TRIAL_VIEWS if request.steps else VIEWS
-    errors = measure_errors(finder, sets[1], count)
+    finder, count = Finder(load_model(finder_name)), TRIAL_VIEWS if request.steps else VIEWS
+    errors = measure_errors(finder, scenes(sets[1], finder.spec), count)
     train, held = (_as_found(finder, hands) for hands in sets)
     data = replace(
         data,
@@ -94,7 +97,7 @@ def reader_task(request: Request, view: Preprocess) -> Task:
         board=BOARDS["uno"],
         head=Classes(ALL_LABELS, NO_SIGN),
         mistake_cost=5.0,  # most of the time a player makes no sign, and nothing should happen
-        finder=load_model(FINDER),
+        finder=finder.model,
         terms=terms(data),
     )
 

@@ -9,6 +9,7 @@ from kibinet.datasets.hands import NO_SIGN, hagrid
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.hardware.boards import BOARDS
 from kibinet.heads import Boxes, grid
+from kibinet.preprocess import Preprocess
 from kibinet.preprocess.box import Box
 from train.objectives.boxes.targets import with_targets
 from train.task import Recipe, Request, Task
@@ -28,18 +29,22 @@ VIEWS, TRIAL_VIEWS = 1200, 100  # validation pictures
 
 
 def describe(request: Request) -> Task:
+    return finder_task(request, VIEW, Scenes)
+
+
+def finder_task(request: Request, spec: Preprocess, scenes: type[Scenes]) -> Task:
     data, train, held = hand_sets(sort_sources(request.data, EVERYTHING))
     data = replace(
         data,
-        train=with_targets(replace(train, crops=_boxed(train.crops)).everything, VIEW),
-        validation=_composited(held, TRIAL_VIEWS if request.steps else VIEWS),
+        train=with_targets(replace(train, crops=_boxed(train.crops)).everything, spec),
+        validation=_composited(held, scenes(held, spec), TRIAL_VIEWS if request.steps else VIEWS),
         tests={},
         weights=_weights(train, SHARES),
     )
     return Task(
         data,
-        VIEW,
-        Scenes(train, VIEW),
+        spec,
+        scenes(train, spec),
         NETWORK,
         RECIPE,
         board=BOARDS["pico"],
@@ -72,8 +77,8 @@ def _by_gesture(pictures: Pictures) -> np.ndarray:
     return rarity * np.where(pictures.targets == NO_SIGN, 1, SIGN_WEIGHT)
 
 
-def _composited(hands: HandSet, count: int) -> Pictures:
-    scenes, pictures, rng = Scenes(hands, VIEW), hands.everything, np.random.default_rng(0)
+def _composited(hands: HandSet, scenes: Scenes, count: int) -> Pictures:
+    pictures, rng = hands.everything, np.random.default_rng(0)
     examples = []
     for index in rng.choice(len(pictures), count, p=_weights(hands, VALIDATION_SHARES)).tolist():
         image, target = scenes(index, rng)

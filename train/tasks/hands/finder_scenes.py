@@ -11,7 +11,7 @@ from kibinet.datasets.hands import NO_SIGN, hagrid
 from kibinet.datasets.pictures import Example
 from kibinet.preprocess import Preprocess
 from train.augment.geometry import affine, warp, warp_box
-from train.tasks.finder.views import frame_size, photographed
+from train.tasks.finder.views import GREY_SHARE, frame_size, photographed
 from train.tasks.hands.cutouts import Cutout, cut_close_up, cut_crop, draw_cutout
 from train.tasks.hands.data import HandSet
 
@@ -20,7 +20,6 @@ Scene = tuple[np.ndarray, list[tuple[float, ...]]]  # a picture and its boxes
 
 # Of the frame's height, for the hand's longer side: across a room, at a laptop, and close up.
 FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.9), (0.5, 1.05)
-FAR_SHARE, CLOSE_SHARE = 0.12, 0.2
 CLOSE_GREY_SHARE = 0.5  # data sets of close-ups are often grey
 CUT_OUT_SHARE = 0.6  # of the crops whose joints are known
 DRAWN_HANDS = 200  # of each digit
@@ -30,13 +29,22 @@ SKINS = np.array([(236, 188, 168), (205, 150, 120), (160, 110, 85), (105, 70, 55
 class Scenes:
     """Augments `hands.everything`."""
 
+    seated = SEATED
+    far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
+    no_box_share = 0.22  # of the views that the finder's reader learns from
+
     def __init__(self, hands: HandSet, spec: Preprocess) -> None:
-        self._hands, self._spec, self._all = hands, spec, hands.everything
+        self.hands, self._spec, self._all = hands, spec, hands.everything
         self._idle = [crop for crop in hands.crops if hagrid.gesture(crop) == hagrid.IDLE]
         self._kinds = hands.kinds
         self._cut_close_up = cache(lambda index: cut_close_up(self._all[index].image))
         self._cut_crop = cache(lambda index: cut_crop(self._all[index]))
         self._drawn = cache(draw_cutout)
+
+    @property
+    def size(self) -> Size:
+        """Of a whole frame."""
+        return self._spec.width, self._spec.height
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
         view, boxes = self.scene(index, frame_size(self._spec, rng), rng)
@@ -48,9 +56,9 @@ class Scenes:
             case "close-up":
                 return self._close_up(index, size, rng)
             case "room":
-                if (way := rng.random()) < CLOSE_SHARE:
+                if (way := rng.random()) < self.close_share:
                     return _cut_close(example.image, example.boxes[0], size, rng)
-                return _zoomed(example, size, FAR if way > 1 - FAR_SHARE else SEATED, rng)
+                return _zoomed(example, size, FAR if way > 1 - self.far_share else self.seated, rng)
             case "crop":
                 return self._crop(index, size, rng)
             case "scene":
@@ -61,11 +69,11 @@ class Scenes:
         if rng.random() < CUT_OUT_SHARE and (cutout := self._cut_crop(index)):
             return self._staged(cutout, size, rng)
         is_idle = hagrid.gesture(example) == hagrid.IDLE
-        if not is_idle and rng.random() < 2 * CLOSE_SHARE:
+        if not is_idle and rng.random() < 2 * self.close_share:
             height, width = example.image.shape[:2]
             return _cut_close(example.image, (0, 0, width, height), size, rng)
         view = self._room(size, rng)
-        box = _paste_crop(view, example.image, rng)
+        box = _paste_crop(view, example.image, self.seated, rng)
         return view, [] if is_idle else [box]
 
     def _close_up(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
@@ -78,24 +86,24 @@ class Scenes:
 
     def _staged(self, cutout: Cutout, size: Size, rng: np.random.Generator) -> Scene:
         view = self._room(size, rng)
-        if rng.random() < CLOSE_SHARE:
+        if rng.random() < self.close_share:
             return _cut_close(view, _paste_cutout(view, cutout, CLOSE, rng), size, rng)
-        return view, [_paste_cutout(view, cutout, SEATED, rng)]
+        return view, [_paste_cutout(view, cutout, self.seated, rng)]
 
     def _room(self, size: Size, rng: np.random.Generator) -> np.ndarray:
         return self._patched(self._any_scene(size, rng), rng)
 
     def _any_scene(self, size: Size, rng: np.random.Generator) -> np.ndarray:
-        scenes = self._hands.scenes
+        scenes = self.hands.scenes
         return _backdrop(scenes[int(rng.integers(len(scenes)))].image, size, rng)
 
     def _patched(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """With an idle hand or a piece of another room, so that a seam is no sign of a hand."""
         kind = rng.random()
         if kind < 0.2 and self._idle:
-            _paste_crop(view, self._idle[rng.integers(len(self._idle))].image, rng)
+            _paste_crop(view, self._idle[rng.integers(len(self._idle))].image, self.seated, rng)
         elif kind < 0.6:
-            _paste_crop(view, self._any_scene((36, 48), rng), rng)
+            _paste_crop(view, self._any_scene((36, 48), rng), self.seated, rng)
         return view
 
 
@@ -149,11 +157,13 @@ def _backdrop(image: np.ndarray, size: Size, rng: np.random.Generator) -> np.nda
     return warp(image, matrix, size, cv2.BORDER_REFLECT)
 
 
-def _paste_crop(view: np.ndarray, crop: np.ndarray, rng: np.random.Generator) -> tuple[float, ...]:
+def _paste_crop(
+    view: np.ndarray, crop: np.ndarray, span: Sequence[float], rng: np.random.Generator
+) -> tuple[float, ...]:
     """The crop's edges run on and fade, furthest below, where they make a forearm."""
     height, width = crop.shape[:2]
     box, size = (0, 0, width, height), (view.shape[1], view.shape[0])
-    matrix = _anywhere(box, size, SEATED, rng)
+    matrix = _anywhere(box, size, span, rng)
     to_fade = np.diag([width / _FADE_BOX, height / _FADE_BOX, 1])
     to_fade[:2, 2] = -_FADE_BOX * np.diag(to_fade)[:2]
     cover = warp(_FADE, matrix @ to_fade, size, cv2.BORDER_CONSTANT, antialias=False)

@@ -13,11 +13,9 @@ from kibinet.preprocess import Preprocess, window
 from kibinet.preprocess.box import Box
 from train.augment.geometry import affine, warp_box
 from train.tasks.finder.views import photographed
-from train.tasks.hands.data import HandSet
 from train.tasks.hands.finder_scenes import Scenes
 
 FALSE_FIND = "false find"  # in place of a gesture
-NO_BOX_SHARE = 0.22  # of the views are a picture's middle, as when there is no box
 NO_BOX_SPAN = 0.4, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least IoU of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
@@ -30,6 +28,7 @@ class FinderErrors:
     """Rows of how far off the four edges of a box were, as shares of the hand's longer side."""
 
     edges: np.ndarray
+    no_box_share: float  # of the views are a picture's middle, as when there is no box
 
     def view_matrix(
         self, box: Sequence[float], spec: Preprocess, tilt: float, rng: np.random.Generator
@@ -44,7 +43,7 @@ class FinderErrors:
         middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         _, _, wide, tall = warp_box(box, affine(middle, (0, 0), 1, degrees, widen))
         scale = _FINE / 2 / max(wide, tall)
-        if no_box < NO_BOX_SHARE:
+        if no_box < self.no_box_share:
             span = NO_BOX_SPAN[0] + pick * (NO_BOX_SPAN[1] - NO_BOX_SPAN[0])
             slack, side = 1.08 - span, round(_FINE / span)
             x, y = (across - 0.5) * (slack + 0.06), 0.02 + (down - 0.5) * slack
@@ -59,20 +58,20 @@ class FinderErrors:
         return matrix * spec.height / part.height
 
 
-def measure_errors(finder: Finder, hands: HandSet, count: int) -> FinderErrors:
+def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
     """Run the finder on webcam views of hands that it was not trained on."""
-    scenes, rng = Scenes(hands, finder.spec), np.random.default_rng(0)
+    hands, rng = scenes.hands, np.random.default_rng(0)
     kind = "room" if hands.rooms else "close-up"
     errors = [np.zeros(4)]
     for index in rng.choice(np.flatnonzero(np.array(hands.kinds) == kind), count).tolist():
-        view, (truth,) = scenes.scene(index, (finder.spec.width, finder.spec.height), rng)
-        found = finder.find(photographed(view, (), finder.spec, rng)[0])
+        view, (truth,) = scenes.scene(index, scenes.size, rng)
+        found = finder.find(photographed(view, (), finder.spec, rng, scenes.grey_share)[0])
         left, top, right, bottom = truth
         if found and found.iou(Box(*map(round, truth))) >= NEAR:
             error = np.subtract(found, truth) / max(right - left, bottom - top)
             if (error * [1, 1, -1, -1]).max() < CUT_OFF:
                 errors.append(REAL_ERROR * error)
-    return FinderErrors(np.array(errors))
+    return FinderErrors(np.array(errors), scenes.no_box_share)
 
 
 def false_finds(finder: Finder, scenes: Pictures) -> Pictures:
