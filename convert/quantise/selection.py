@@ -1,5 +1,6 @@
 """Of the ways to quantise a model, choose the one nearest to float on the calibration data."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from convert.quantise.classifier import PROBABILITIES, last_operator
 from convert.quantise.float_model.run import Example, FloatModel
 from convert.quantise.int8.calibrate import Calibration, is_real
+from convert.quantise.int8.clipping import TAILS, clipped_ranges
 from convert.quantise.int8.elementwise import without_flat_ends
 from convert.quantise.int8.equalise import STRENGTHS, equalise
 from convert.quantise.int8.four_bit import WORTH_PACKING, whole_steps
@@ -21,8 +23,11 @@ from kibinet.model.litert import LiteRT
 # Errors are RMS, as shares of how much the float outputs vary.
 WORTH_EQUALISING = 0.9  # of the error without; a smaller fall may be the samples' luck
 WORTH_MORE_WORK = 0.75  # the same, for gates, which make the model slower
+WORTH_CLIPPING = 0.95  # the same, for each of CLIPPED_PARTS
+CLIPPED_PARTS = 4
 NO_ERROR = 0.01  # hardly more than rounding the outputs gives
 SMALL_ERROR = 0.05  # for which nothing is made slower
+LARGE_ERROR = 0.15  # for which rare values may be given up
 COMPARED_SAMPLES = 32, 256  # of a large model and of a small one
 COMPARED_VALUES = 1 << 24  # that the layers give, over those samples
 
@@ -33,23 +38,42 @@ def best_int8(
     """The int8 model nearest to float on the examples, and the float one that it rounds."""
     source = original.source
 
-    def rounded(form: Source, measured: Calibration) -> tuple[Source, Source]:
-        return to_int8(form, without_flat_ends(form, measured)), form
-
-    best = rounded(source, calibration)
+    best, kept = _rounded(source, calibration), (source, calibration)
     if not all(map(is_real, source.outputs)):
-        return best
+        return best, source
     comparison = Comparison(original, examples)
-    least, swishes = comparison.error(best[0]), uneven_swishes(source, calibration)
+    least, swishes = comparison.error(best), uneven_swishes(source, calibration)
     for count in sorted({0, min(1, len(swishes)), len(swishes) // 2, len(swishes)}):
         if least < (SMALL_ERROR if count else NO_ERROR):
             break
         form = with_own_gates(source, calibration, swishes[:count])
         goal = least * (WORTH_MORE_WORK if count else WORTH_EQUALISING)
         for strength in STRENGTHS:
-            candidate = rounded(*equalise(*form, strength, _read_by_four_bits(form[0])))
-            if (error := comparison.error(candidate[0])) < min(goal, least):
-                best, least = candidate, error
+            equalised = equalise(*form, strength, _read_by_four_bits(form[0]))
+            if (error := comparison.error(candidate := _rounded(*equalised))) < min(goal, least):
+                best, least, kept = candidate, error, equalised
+    if least > LARGE_ERROR and len(examples) >= COMPARED_SAMPLES[0]:
+        best = _clipped(*kept, comparison, least) or best
+    return best, kept[0]
+
+
+def _rounded(source: Source, calibration: Calibration) -> Source:
+    return to_int8(source, without_flat_ends(source, calibration))
+
+
+def _clipped(
+    source: Source, calibration: Calibration, comparison: "Comparison", least: float
+) -> Source | None:
+    """Each part of the network in turn gets the clipping that helps most, if any does."""
+    maps, best = [*clipped_ranges(FloatModel(source), comparison.examples).items()], None
+    size = max(1, math.ceil(len(maps) / CLIPPED_PARTS))
+    for part in (maps[at : at + size] for at in range(0, len(maps), size)):
+        for tail in range(len(TAILS)):
+            narrower = {operand: ranges[tail] for operand, ranges in part}
+            clipped = replace(calibration, ranges=calibration.ranges | narrower)
+            error = comparison.error(candidate := _rounded(source, clipped))
+            if error < WORTH_CLIPPING * least:
+                best, least, calibration = candidate, error, clipped
     return best
 
 
