@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -24,6 +24,7 @@ class Settings:
     subject: Subject
     mirror: bool = False
     pretrained: bool = True  # for things, where the board has room
+    max_ms: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None  # for things, on a board
 
     def arguments(self) -> list[str]:
         """For `kibinet train`, the task first."""
@@ -34,18 +35,22 @@ class Settings:
             arguments.append(f"--start={DEFAULT_MODEL}")
         elif not self.pretrained:
             arguments.append("--from-scratch")
+        if self.max_ms and self.subject == "things" and self.board != HOST:
+            arguments.append(f"--max-ms={self.max_ms:g}")
         return [*arguments, "--mirror"] if self.mirror else arguments
 
 
 def trained_with(card: Card) -> Settings | None:
     """Read back from the command that the card records."""
     words = shlex.split(card.training.get("command", ""))
-    if not _is_board(board := dict(pairwise(words)).get("--board", "")):
+    values = dict(pairwise(words))
+    if not _is_board(board := values.get("--board", "")):
         return None
     subject: Subject = "hands" if "--start" in words else "things"
     if card.task == "sounds":
         subject = "sounds"
-    return Settings(board, subject, "--mirror" in words, "--from-scratch" not in words)
+    max_ms = float(values["--max-ms"]) if "--max-ms" in values else None
+    return Settings(board, subject, "--mirror" in words, "--from-scratch" not in words, max_ms)
 
 
 def checked_choices(choices: Mapping[str, Any]) -> dict[str, Any]:

@@ -56,6 +56,7 @@ def test_pretraining_shows_an_early_result_and_advice_or_asks_for_a_connection(p
 def test_a_project_keeps_its_settings_and_its_model_is_marked_when_out_of_date(page, quick):
     outdated = page.locator("#outdated")
     page.get_by_label("For the").select_option("mega2560")
+    page.get_by_label("Longest answer").fill("250")
     page.get_by_label("Left and right").check()
     expect(page.locator("#capture")).to_be_enabled()
     page.keyboard.press("Space")
@@ -71,6 +72,7 @@ def test_a_project_keeps_its_settings_and_its_model_is_marked_when_out_of_date(p
         tab.goto(f"{quick.address}#teach")
         expect(tab.get_by_label("For the")).to_have_value("mega2560")
         expect(tab.get_by_label("Left and right")).to_be_checked()
+        expect(tab.get_by_label("Longest answer")).to_have_value("250")
         expect(tab.locator("#train-notes")).to_have_text("Few pictures.")
 
         picture = written(quick.pictures / "pets/dog/2.png", PICTURE)

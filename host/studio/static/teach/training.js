@@ -63,6 +63,8 @@ function showSettings({ settings, holds }) {
   $("train-subject").value = settings.subject;
   $("train-mirror").checked = settings.mirror;
   $("train-pretrained").checked = settings.pretrained;
+  if (document.activeElement !== $("train-max-ms")) $("train-max-ms").value = settings.max_ms ?? "";
+  $("train-max-ms").closest(".row").hidden = settings.subject !== "things" || settings.board === HOST;
   $("train-mirror").parentElement.hidden = isOfSounds();
   $("train-pretrained").parentElement.hidden = settings.subject !== "things";
   // One project holds pictures or recordings, and never both.
@@ -154,6 +156,7 @@ async function showCost(model, board) {
 setOptions($("train-board"), [...boardChoices(setup.boards), [HOST, "Computer or Raspberry Pi"]]);
 for (const name of ["board", "subject"]) $(`train-${name}`).onchange = ({ target }) => save({ [name]: target.value });
 for (const name of ["mirror", "pretrained"]) $(`train-${name}`).onchange = ({ target }) => save({ [name]: target.checked });
+$("train-max-ms").onchange = ({ target }) => target.reportValidity() && save({ max_ms: Number(target.value) || null });
 $("from-scratch").onclick = () => {
   save({ pretrained: false });
   train();
