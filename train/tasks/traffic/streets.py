@@ -60,7 +60,9 @@ def cut_up(scenes: Sequence[BoxedPicture], finder: Finder, turn: bool = False) -
             example = _example(image, box, len(gtsrb.LABELS), name)
             is_hard = found.get(box, 0) >= HARD_CONFIDENCE
             examples += _turned_and_mirrored(example) if turn and is_hard else [example]
-        examples += [_example(image, box, _number(label), name) for label, box in scene.objects]
+        examples += [
+            _example(image, box, class_number(label), name) for label, box in scene.objects
+        ]
     return examples
 
 
@@ -74,7 +76,7 @@ def _turned_and_mirrored(example: Example) -> list[Example]:
     return [replace(example, source=np.rot90(side, turns)) for side in sides for turns in range(4)]
 
 
-def _number(label: str) -> int:
+def class_number(label: str) -> int:
     """GTSDB's own list gives GTSRB's names, and a copy in YOLO's layout its numbers."""
     names = [*gtsrb.LABELS, *map(str, range(len(gtsrb.LABELS)))]
     if label not in names:
