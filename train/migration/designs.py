@@ -39,12 +39,14 @@ DESIGNS: dict[str, tuple[Preprocess, Architecture, Recipe]] = {
 }
 ASL_KERNELS = [(3, 3, 1, 12), (2, 2, 12, 18), (3, 3, 18, 28), (3, 3, 28, 34), (1, 1, 34, 48)]
 
-_NARROW = [
+_NARROW: list[Architecture] = [
     (Conv(a), Pool(), Conv(b), Pool(), Conv(c), Depthwise(), Conv(d, 1), Mean(), Dropout(0.1))
     for a, b, c, d in ((8, 16, 32, 64), (8, 16, 24, 48), (6, 12, 20, 32))
 ]
-_QUICK = [(*(Conv(n * a, stride=2) for n in (1, 2, 4)), Mean()) for a in (8, 6, 4, 2)]
-_WIDE = [
+_QUICK: list[Architecture] = [
+    (*(Conv(n * a, stride=2) for n in (1, 2, 4)), Mean()) for a in (8, 6, 4, 2)
+]
+_WIDE: list[Architecture] = [
     (Conv(a, stride=2), Conv(b), Pool(), Conv(c), Conv(d), Conv(d), Mean(), Dropout(0.2))
     for a, b, c, d in ((16, 32, 48, 64), (12, 24, 36, 48), (8, 16, 24, 32))
 ]
@@ -63,8 +65,8 @@ def released_designs(request: Request, task: Task) -> Iterator[Task]:
         teacher = released_model(request.options.get("teacher", recipe.teacher))
         recipe = replace(recipe, teacher=teacher)
         yield replace(task, preprocess=spec, architecture=architecture, recipe=recipe)
-    elif request.task == "images" and isinstance(spec := task.preprocess, Preprocess):
-        count, recipe = len(task.data.train), task.recipe
+    elif request.task == "images" and isinstance(task.preprocess, Preprocess):
+        count, recipe, spec = len(task.data.train), task.recipe, task.preprocess
         if not recipe.start:
             size = min(max(15 * count, 2000), max(count, 12_000))
             recipe = Recipe(20, 32, 6e-3, weight_decay=0.05, label_smoothing=0.05, epoch_size=size)

@@ -17,6 +17,7 @@ TERMS = (
     "under the Apache License 2.0. They were trained on ImageNet-1k, whose own terms allow only "
     "non-commercial research and education."
 )
+NOT_USED = "The pretrained network is not used"
 # The first layers find edges and colours, which suit any pictures, so they are never tuned.
 FROZEN = "mobilenet_stem", "mobilenet_0", "mobilenet_1"
 

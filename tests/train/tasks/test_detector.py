@@ -70,3 +70,13 @@ def test_classes_that_are_numbers_with_leading_zeros_stay_apart(tmp_path):
     task = describe(Request("detector", [folder]))
     assert task.head.labels == ("00", "01")
     assert set(task.data.train.targets.reshape(-1, 5)[:, 4]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("board", "cause"), [("blue-pill", "too small"), ("pico", "large objects")]
+)
+def test_pretrained_weights_are_not_ignored_in_silence(board, cause, tmp_path):
+    folder = write_scenes(tmp_path / "fit", 12, np.random.default_rng(0))
+    task = describe(Request("detector", [folder], BOARDS[board]), pretrained=tmp_path)
+    assert task.pretrained is None
+    assert cause in task.data.notes[-1]

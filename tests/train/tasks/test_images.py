@@ -61,7 +61,7 @@ def test_forty_pictures_of_three_signs_give_an_uno_model_that_knows_other_signer
 
 def test_the_best_network_within_a_time_is_chosen(tmp_path):
     pipeline.require_tensorflow()
-    task, sizes = describe(classes(tmp_path), max_ms=100), images.SMALL_SIZES
+    task, sizes = describe(classes(tmp_path), max_ms=100), images.NARROW_SIZES
     size = sizes.index(best_that_fits(task).architecture)
     chosen, better = (
         cost_on(task.board, untrained(replace(task, architecture=sizes[at])))
@@ -74,8 +74,9 @@ def test_the_best_network_within_a_time_is_chosen(tmp_path):
 
 def test_the_best_network_for_an_uno_takes_a_frame_in_320_ms(tmp_path):
     pipeline.require_tensorflow()
-    task, uno = describe(classes(tmp_path, labels="abc")), BOARDS["uno"]
-    assert best_that_fits(task).architecture == task.architecture
+    task, uno = best_that_fits(describe(classes(tmp_path, 34, labels="abc"))), BOARDS["uno"]
+    assert task.architecture == images.NARROW_SIZES[0]
+    assert task.recipe.four_bit_layers
     program = compile_chain(untrained(task), Options("avr", uno, library=True))
     frame = Frame.of(np.tile(draw_shape(0, 0, 120), (1, 2, 1))[:, :160].copy(), Pixels.GREY)
     assert run_frames(program, [frame], 4).cycles <= 0.32 * uno.clock

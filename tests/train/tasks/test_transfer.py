@@ -23,6 +23,7 @@ from train.architecture import Dense
 from train.pretrained import weights
 from train.task import HOST, Data, Recipe, Request, Task
 from train.tasks import images
+from train.tasks.images.sides import Size, search
 
 LABELS = "disc", "bar", "cross"
 
@@ -70,6 +71,35 @@ def test_the_size_is_the_largest_within_the_time(run):
     assert result.card.preprocess.height == chosen["pixels"]
     assert any(f"--max-ms {better['milliseconds']}." in event.note for event in events)
     assert result.cost.summary()["fits"]
+
+
+def test_a_slow_size_does_not_hide_a_larger_one_that_is_fast():
+    slow = {120: 1100, 128: 1400, 144: 1800, 176: 1900}
+    times = lambda side: slow.get(side, side**2 // 27) if side < 208 else None  # noqa: E731
+    assert search(times, 1000) == [
+        Size("faster", 112, 464),
+        Size("chosen", 160, 948),
+        Size("more accurate", 176, 1900),
+    ]
+    assert search(times, 1400)[1:] == [Size("chosen", 192, 1365)]
+    assert search(times, 100) == search(lambda side: None, 1000) == []
+
+
+def test_pruning_keeps_the_features_of_new_pictures():
+    pipeline.require_tensorflow()
+    import keras
+
+    from train.pretrained.mobilenet import feature_maps
+    from train.pretrained.pruning import pruned
+
+    shapes = np.array([draw_shape(at % 3, at, 96) for at in range(96)], np.float32) / 128 - 1
+    whole, picture, sizes, features = weights.load_weights(), keras.Input((96, 96, 3)), [], []
+    for each in whole, pruned(whole, shapes[:84]):
+        network = keras.Model(picture, feature_maps(picture, each)["3.5"])
+        sizes.append(network.count_params())
+        features.append(network.predict_on_batch(shapes[84:]))
+    assert sizes[1] < 0.8 * sizes[0]
+    assert np.square(features[1] - features[0]).mean() < 0.1 * features[0].var(axis=0).mean()
 
 
 def test_the_export_carries_the_terms_and_gives_the_hosts_answer(run):

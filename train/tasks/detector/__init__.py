@@ -12,7 +12,7 @@ from kibinet.datasets.folders import label_key
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
 from kibinet.heads.boxes import MAX_BOXES, MAX_CLASSES, Boxes
-from train.pretrained.weights import add_pretrained_options
+from train.pretrained.weights import NOT_USED, add_pretrained_options
 from train.task import Recipe, Request, Task
 from train.tasks.detector import transfer
 from train.tasks.detector.patches import Patches
@@ -66,6 +66,11 @@ def describe(
     task = detection_task(annotated, size, head, mirror)
     if size.stride == transfer.STRIDE and has_room(board) and not from_scratch:
         task = replace(task, pretrained=partial(transfer.pretrained_task, pretrained))
+    elif pretrained:
+        cause = (
+            "it suits only large objects" if has_room(board) else f"the {board.title} is too small"
+        )
+        notes.append(f"{NOT_USED}: {cause}. A small network is trained from scratch.")
     return replace(
         task, data=replace(task.data, notes=notes), board=board, max_ms=max_ms or DEFAULT_MS
     )

@@ -44,4 +44,8 @@ def pretrained_task(folder: Path | None, task: Task, listen: Listener) -> Task |
     if task.board is None or task.max_ms is None:
         return task
     cost = library_cost(task.board, untrained(task), FLASH_MARGIN)
-    return None if cost.refusal or cost.milliseconds * TIME_MARGIN > task.max_ms else task
+    if not cost.refusal and cost.milliseconds * TIME_MARGIN <= task.max_ms:
+        return task
+    cause = f"it does not fit the {task.board.title}, or takes over {task.max_ms:g} ms"
+    listen(Progress("choosing", note=f"{weights.NOT_USED}: {cause}."))
+    return None

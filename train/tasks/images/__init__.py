@@ -17,8 +17,8 @@ from kibinet.heads import Classes
 from kibinet.model.card import Card
 from kibinet.model.file import Model, load_finder, load_model
 from kibinet.preprocess import Preprocess
-from train.architecture import Architecture, Conv, Depthwise, Dropout, Mean, Pool
-from train.pretrained.weights import add_pretrained_options
+from train.architecture import Architecture, Conv, Dropout, Mean, Pool
+from train.pretrained.weights import NOT_USED, add_pretrained_options
 from train.task import HOST, Recipe, Request, Task
 from train.tasks.images.crops import Augmenter, Cropper
 from train.tasks.images.data import own_data, read_own
@@ -30,10 +30,10 @@ EPOCHS = 20
 ADAPTING = Recipe(6, 32, 1e-3, weight_decay=0.05, distillation_weight=0.03, freeze_batch_norm=True)
 
 
-def _narrow(first: int, second: int, third: int, last: int) -> Architecture:
+def _narrow(second: int, third: int, fourth: int, last: int) -> Architecture:
     """Few channels where rows are long, since a streamed layer's RAM is two rows of its input."""
-    start = Conv(first), Pool(), Conv(second), Pool()
-    return *start, Conv(third), Depthwise(), Conv(last, 1), Mean(), Dropout(0.1)
+    start = Conv(6, stride=2), Conv(second), Pool(), Conv(third, stride=2)
+    return *start, Conv(fourth, 2), Conv(last, 1), Mean(), Dropout(0.1)
 
 
 def _quick(first: int, second: int, last: int) -> Architecture:
@@ -46,17 +46,20 @@ def _wide(first: int) -> Architecture:
 
 
 # The best first. Each has fewer weights and takes less RAM and time than the one before.
-SMALL_SIZES = (
-    _narrow(8, 16, 32, 64),
-    _narrow(8, 16, 24, 48),
-    _narrow(6, 12, 20, 32),
-    _quick(8, 16, 32),
-    _quick(6, 12, 24),
-    _quick(4, 8, 16),
-    _quick(2, 4, 8),
+QUICK_SIZES = _quick(8, 16, 32), _quick(6, 12, 24), _quick(4, 8, 16), _quick(2, 4, 8)
+NARROW_SIZES = (
+    _narrow(16, 32, 96, 128),  # an Uno holds it only with weights of four bits
+    _narrow(16, 28, 64, 96),
+    _narrow(14, 24, 48, 64),
+    _narrow(12, 20, 32, 32),
+    *QUICK_SIZES[2:],
 )
-WIDE_SIZES = _wide(16), _wide(12), _wide(8), *SMALL_SIZES[3:]
-WIDE_RAM = 16 * KB  # from here a board takes pictures of 48 pixels, and below it of 32
+WIDE_SIZES = _wide(16), _wide(12), _wide(8), *QUICK_SIZES
+QUICK_SIDE, NARROW_SIDE, WIDE_SIDE = 32, 40, 48  # pixels
+QUICK_MS = 100  # a board with little RAM needs this long for a narrow network
+WIDE_RAM = 16 * KB  # that a board needs for a wide one
+MANY = 100  # pictures, that the largest narrow network needs
+MIXUP = 0.4
 
 
 def add_options(parser: argparse.ArgumentParser, task: str) -> None:
@@ -93,14 +96,17 @@ def describe(
     if max_ms and request.board is HOST:
         raise KibinetError("kibinet cannot estimate a computer's time. Leave out --max-ms.")
     board = request.board or BOARDS["uno"]
-    side, sizes = (48, WIDE_SIZES) if board.ram >= WIDE_RAM else (32, SMALL_SIZES)
     finder_model = None if no_find else _finder(finder, start)
     parts = read_own(request.data)
     labels = parts["train"].labels
+    side, sizes = _small_networks(board, max_ms, len(parts["train"]))
+    is_narrow = side == NARROW_SIDE and not start
     nothing = (at for at, label in enumerate(labels) if label_key(label) in BACKGROUND_NAMES)
     spec = Preprocess(side, side, contrast="signed", integer=True)
     card = Card(request.task, Picture(spec), Classes(labels, next(nothing, None)), "label")
     recipe = Recipe(EPOCHS, 32, 6e-3, weight_decay=0.05, label_smoothing=0.05)
+    if is_narrow:
+        recipe = replace(recipe, learning_rate=0.015, weight_decay=0.2, muon=True)
     adapts = False
     if start:
         if max_ms is not None:
@@ -116,6 +122,8 @@ def describe(
     locator = Finder(finder_model) if finder_model else None
     cropper = Cropper(spec, locator, card.background, keep_large=transfers)
     data = own_data(parts, cropper)
+    if pretrained and not has_room(board):
+        data = replace(data, notes=[*data.notes, f"{NOT_USED}: the {board.title} is too small."])
     unseen = card.background if card.background not in set(data.train.targets) else None
     # A few pictures need many passes, and many pictures few.
     epoch_size = int(np.clip(15 * len(data.train), 2000, max(len(data.train), 12_000)))
@@ -125,7 +133,7 @@ def describe(
         if adapts:
             recipe = replace(recipe, linear_probe=0, teacher=start, distillation_weight=0.03)
         record = {"pretrained": origin}
-    augment = Augmenter(data.train, spec.height, mirror, unseen)
+    augment = Augmenter(data.train, spec.height, mirror, unseen, mixup=MIXUP if is_narrow else 0)
     everything = cropper.without_missed(data.train + data.validation)[0]
     return Task(
         data,
@@ -137,9 +145,11 @@ def describe(
         board,
         card.head,
         smaller=() if start else sizes[1:],
+        four_bits=is_narrow,
         max_ms=max_ms,
         finder=finder_model,
         terms=card.terms,
+        camera=card.camera,
         # A few pictures of one person would calibrate it worse than it is.
         calibrated=adapts,
         pretrained=partial(pretrained_task, pretrained) if transfers else None,
@@ -147,6 +157,17 @@ def describe(
         record=record,
         upgrade="" if start else _upgrade(board),
     )
+
+
+def _small_networks(
+    board: Board, max_ms: float | None, count: int
+) -> tuple[int, tuple[Architecture, ...]]:
+    """The side of their input, and the networks to try for so many pictures."""
+    if board.ram >= WIDE_RAM:
+        return WIDE_SIDE, WIDE_SIZES
+    if max_ms and max_ms < QUICK_MS:
+        return QUICK_SIDE, QUICK_SIZES
+    return NARROW_SIDE, NARROW_SIZES if count >= MANY else NARROW_SIZES[1:]
 
 
 def _upgrade(board: Board) -> str:

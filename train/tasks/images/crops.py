@@ -130,8 +130,17 @@ class Augmenter:
     mirror: bool
     unseen_background: int | None  # a class for "nothing here" of which there are no pictures
     strength: float = 1.0  # of the changes
+    mixup: float = 0.0  # its alpha (Zhang et al., 2018); 0 is none
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
+        image, target = self._view(index, rng)
+        if self.mixup:  # with this skew, one picture's label does on average what both would
+            share = rng.beta(self.mixup + 1, self.mixup)
+            other = self._view(int(rng.integers(len(self.train))), rng)[0]
+            image = cv2.addWeighted(image, share, other, 1 - share, 0)
+        return image, target
+
+    def _view(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
         example = self.train[index]
         assert isinstance(example, Crop)
         (image, span), target = example.surroundings(), example.target

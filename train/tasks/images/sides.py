@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from kibinet.hardware.boards import Board
-from train.cost import Cost, library_cost
+from train.cost import library_cost
 from train.sizing import untrained
 from train.task import Task
 
 SIDES = (*range(256, 128, -16), *range(128, 63, -8))  # pixels; it was pretrained at 224
 FIRST_TRY = 96
+OPTIMISM = 0.85  # an untried side may take this share of the best time for a pixel
 
 
 class Size(NamedTuple):
@@ -22,29 +22,55 @@ class Size(NamedTuple):
 
 def choose_side(board: Board, sized: Callable[[int], Task], max_ms: float) -> list[Size]:
     """The choice, and those of its two neighbours that fit the board. Empty if there is none."""
+    return search(lambda side: _milliseconds(board, sized(side)), max_ms)
 
-    @cache
-    def cost(at: int) -> Cost:
-        return library_cost(board, untrained(sized(SIDES[at])))
 
-    # Time grows with the area, so each compilation tells nearly where to try next.
-    too_large, fitting, at = -1, len(SIDES), SIDES.index(FIRST_TRY)
-    while fitting - too_large > 1:
-        if cost(at).refusal or cost(at).milliseconds > max_ms:
-            too_large = at
+def _milliseconds(board: Board, task: Task) -> int | None:
+    cost = library_cost(board, untrained(task))
+    return None if cost.refusal else math.ceil(cost.milliseconds)
+
+
+def search(measure: Callable[[int], int | None], max_ms: float) -> list[Size]:
+    """`measure` takes seconds. It gives a side's time, or None if that does not fit the board.
+
+    Behind a flash cache, one side may take twice as long as the next larger. So a slow side rules
+    out no other: only the best time for a pixel so far does.
+    """
+    times: dict[int, int] = {}
+    too_large, chosen = math.inf, 0
+
+    def try_side(side: int) -> None:
+        nonlocal too_large, chosen
+        if side in times or side >= too_large:
+            return
+        if (time := measure(side)) is None:
+            too_large = side
         else:
-            fitting = at
-        largest = SIDES[at] * math.sqrt(max_ms / cost(at).milliseconds)
-        guess = (too_large + fitting) // 2 if cost(at).refusal else sum(s > largest for s in SIDES)
-        at = min(max(guess, too_large + 1), fitting - 1)
-    if fitting == len(SIDES):
+            times[side] = time
+            chosen = max(chosen, side) if time <= max_ms else chosen
+
+    try_side(FIRST_TRY)
+    while True:
+        least = OPTIMISM * min((time / side**2 for side, time in times.items()), default=0)
+        untried = (side for side in SIDES if chosen < side < too_large and side not in times)
+        above = min((side for side in SIDES if side > chosen), default=0)  # is always tried
+        hopeful = [side for side in untried if least * side**2 <= max_ms or side == above]
+        if not hopeful:
+            break
+        try_side(hopeful[0 if too_large == math.inf else len(hopeful) // 2])
+    if not chosen:
         return []
-    places = {"faster": fitting + 1, "chosen": fitting, "more accurate": too_large}
-    return [
-        Size(choice, SIDES[at], math.ceil(cost(at).milliseconds))
-        for choice, at in places.items()
-        if 0 <= at < len(SIDES) and not cost(at).refusal
-    ]
+
+    sizes = [Size("chosen", chosen, times[chosen])]
+    for side in (side for side in SIDES if side < chosen):
+        try_side(side)
+        if times.get(side, math.inf) < times[chosen]:
+            sizes.insert(0, Size("faster", side, times[side]))
+            break
+    if larger := [side for side in times if side > chosen]:
+        side = min(larger, key=times.__getitem__)
+        sizes.append(Size("more accurate", side, times[side]))
+    return sizes
 
 
 def in_words(sizes: Sequence[Size], board: Board) -> str:

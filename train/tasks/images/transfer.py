@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from kibinet.datasets.pictures import Example, Pictures
+from kibinet.frontends import Picture
 from kibinet.hardware.boards import Board
 from kibinet.preprocess import Preprocess, frame
 from train import feed
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MS = 1000.0
 FIRST_SIDE, FIRST_COUNT = 96, 400  # pixels and pictures, for the first result
+PRUNING_SIDE, PRUNING_COUNT = 96, 128  # the same, for choosing the channels
 ENOUGH_SIDE = 160  # larger pictures gain only a point or two
 EPOCHS = 8
 TUNED_PIXELS = 1_280_000  # the pictures that fine-tuning draws, times their side
@@ -34,14 +36,18 @@ class Depth(NamedTuple):
     # The layers whose means the last layer reads. Early ones tell colour and texture, which
     # ImageNet's own last layers have learnt to ignore: reading them too gains two or three points.
     taps: tuple[str, ...]
-    weights: int  # up to the last of them
+    weights: int  # bytes up to the last of them, pruned, with biases and scales
 
 
+EARLY_TAPS = "0.1", "1.0", "2.0.dw_mid", "2.2.dw_mid"
 DEPTHS = (
-    Depth(("1.0", "2.2.dw_mid", "3.0.dw_mid", "3.2.dw_mid", "4.0"), 1_240_000),
-    Depth(("1.0", "2.2.dw_mid", "3.0.dw_mid", "3.2.dw_mid"), 670_000),
-    Depth(("1.0", "2.2.dw_mid", "2.4.dw_mid", "3.0.dw_mid"), 370_000),
+    Depth((*EARLY_TAPS, "3.0.dw_mid", "3.2.dw_mid", "4.0"), 1_050_000),
+    Depth((*EARLY_TAPS, "3.0.dw_mid", "3.2.dw_mid"), 560_000),
+    Depth((*EARLY_TAPS, "2.4.dw_mid", "3.0.dw_mid"), 310_000),
 )
+# The last block's means vary a sixth as much as the others'. Both the regression and int8, which
+# gives all features one scale, would nearly ignore them.
+LAST_BLOCK_GAIN = 6
 
 
 def has_room(board: Board, depth: Depth = DEPTHS[-1]) -> bool:
@@ -56,6 +62,8 @@ def classifier(weights: Weights, depth: Depth, side: int, classes: int) -> "kera
     from train.pretrained.mobilenet import feature_maps
 
     picture = keras.Input((side, side, 3), name="input")
+    last_norm = "blocks.4.0.bn1.weight", "blocks.4.0.bn1.bias"
+    weights = weights | {name: LAST_BLOCK_GAIN * weights[name] for name in last_norm}
     maps = feature_maps(picture, weights)
     means = [
         keras.layers.GlobalAveragePooling2D(name=f"mean{at}")(maps[tap])
@@ -93,7 +101,7 @@ def pretrained_task(folder: Path | None, task: Task, listen: Listener) -> Task |
     listen(Progress("choosing"))
     if board is None:
         return _with_data(_sized(task, weights, depths[0], SIDES[0]))
-    limit = task.max_ms or DEFAULT_MS
+    limit, weights = task.max_ms or DEFAULT_MS, _pruned(task, weights)
     for depth in depths:
         sized = cache(partial(_sized, task, weights, depth))
         if sizes := choose_side(board, sized, limit):
@@ -109,6 +117,30 @@ def pretrained_task(folder: Path | None, task: Task, listen: Listener) -> Task |
     return None
 
 
+def _pruned(task: Task, weights: Weights) -> Weights:
+    """The time that this saves buys a larger picture, which gains more than the pruning loses."""
+    from train.pretrained.pruning import pruned
+
+    assert isinstance(task.augment, Augmenter)
+    task, rng = (
+        replace(task, augment=_enlarged(task.augment, PRUNING_SIDE)),
+        np.random.default_rng(0),
+    )
+    views = feed.augmented(
+        task, feed.draw(task, PRUNING_COUNT, rng), [Picture(_view(PRUNING_SIDE))], rng
+    )
+    return pruned(weights, views.inputs[0])
+
+
+def _view(side: int) -> Preprocess:
+    return Preprocess(side, side, contrast="signed", integer=True)
+
+
+def _enlarged(small: Augmenter, side: int) -> Augmenter:
+    large = Pictures(small.train.labels, [LargeCrop(**vars(crop)) for crop in small.train])
+    return replace(small, train=large, side=side, strength=STRENGTH, mixup=0)
+
+
 def _sized(task: Task, weights: Weights, depth: Depth, side: int) -> Task:
     upgrade = (
         f"The network sees only {side} x {side} pixels. A faster board, such as the ESP32-S3, or "
@@ -116,7 +148,7 @@ def _sized(task: Task, weights: Weights, depth: Depth, side: int) -> Task:
     )
     return replace(
         task,
-        preprocess=Preprocess(side, side, contrast="signed", integer=True),
+        preprocess=_view(side),
         architecture=classifier(weights, depth, side, len(task.labels)),
         recipe=tuning_recipe(len(task.data.train), side),
         smaller=(),
@@ -148,10 +180,6 @@ def _with_data(task: Task) -> Task:
     assert isinstance(spec, Preprocess) and isinstance(small, Augmenter) and task.refit
     everything = task.refit(task).data.train
 
-    def augmenter(pictures: Pictures) -> Augmenter:
-        large = Pictures(pictures.labels, [LargeCrop(**vars(crop)) for crop in pictures])
-        return replace(small, train=large, side=spec.height, strength=STRENGTH)
-
     def as_in_use(crop: Example) -> Example:
         """From the file itself, so that the figures are those of `kibinet evaluate`."""
         assert isinstance(crop, Crop) and crop.original
@@ -161,10 +189,10 @@ def _with_data(task: Task) -> Task:
         return Pictures(pictures.labels, list(map(as_in_use, pictures)))
 
     tests = {name: held(pictures) for name, pictures in data.tests.items()}
-    augment = augmenter(data.train)
+    augment = _enlarged(small, spec.height)
     return replace(
         task,
         data=replace(data, train=augment.train, validation=held(data.validation), tests=tests),
         augment=augment,
-        refit=augmenter(everything).refit,
+        refit=_enlarged(replace(small, train=everything), spec.height).refit,
     )
