@@ -26,7 +26,7 @@ from train.tasks import task_module
 if TYPE_CHECKING:
     import keras
 
-    from train.finishing import Finished
+    from train.loop.finishing import Finished
     from train.loop.selection import Fitted
 
 LOCK = ".training.lock"
@@ -64,7 +64,7 @@ def require_tensorflow() -> None:
 def train_task(task: Task, request: Request, listen: Listener = ignore) -> Result:
     """Train a task that is already described, such as one of the caller's own."""
     require_tensorflow()
-    from train.finishing import finish
+    from train.loop.finishing import finish
     from train.loop.selection import Selection
     from train.report import full_report
 

@@ -1,1 +1,1 @@
-"""The training loop: its batches, its optimiser and its checkpoints."""
+"""The training loop: its batches, its optimiser, its checkpoints, and the way on to int8."""

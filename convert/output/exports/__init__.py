@@ -1,6 +1,7 @@
 """A compiled model, packaged for other people's build systems."""
 
 import io
+import re
 import zipfile
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from convert.program import Program
 from convert.targets.render import render
 from kibinet.frontends.stream import Stream
 from kibinet.model.file import Model
+from kibinet.packages import FIRMWARE
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,11 @@ def _front_end_examples(model: Model, name: str, builds: list[Build]) -> dict[st
     if isinstance(front_end, Stream):
         sketches = sensor_sketches(front_end)
     context = {"name": name, "verb": verb, "front_end": front_end, "from_imu": from_imu}
+    driver = (FIRMWARE / "arduino" / "esp32_camera.cpp").read_text("utf-8")
+    pins = re.findall(r"config\.(pin_\w+) = (-?\d+);", driver)
     return {
         f"examples/{name}_{sketch}/{name}_{sketch}.ino": render(
-            f"output/exports/examples/{sketch}.ino.j2", **context
+            f"output/exports/examples/{sketch}.ino.j2", esp32_cam_pins=pins, **context
         )
         for sketch in sketches
     }
