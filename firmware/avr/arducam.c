@@ -32,7 +32,7 @@ enum { REWIND = 0x10 };
 #define SENSOR_ADDRESS 0x60
 #define SPI_BYTE_CYCLES 18 /* at half of the clock, which is the controller's limit of 8 MHz */
 #define SCCB_STEP_US 8 /* long enough for the chip's own pull-ups to raise a line */
-#define CAPTURE_TIME TICKS(1000) /* at most. Usually it takes one or two frames of 67 ms */
+#define CAPTURE_TIME TICKS(900) /* at most. Usually it takes one or two frames of 67 ms */
 
 /* SPI's flag is not polled, since kibinet_camera_read leaves it set. */
 __attribute__((noinline)) static uint8_t transfer(uint8_t byte)

@@ -92,6 +92,8 @@ def fit(model: Model, board: Board) -> Fit:
         verdict = "Fits only as a library" if problems else "Fits"
     else:
         verdict = "Fits, but not as a library" if flashes else "Does not fit"
+    # A firmware that reads a camera runs the finder and the preprocessing too.
+    cycles = program.frames.cycles if program.frames and program.options.app else program.cycles
     return Fit(
         verdict,
         flashes,
@@ -99,7 +101,7 @@ def fit(model: Model, board: Board) -> Fit:
         tuple(problems),
         flash=program.flash_bytes + program.options.reserve.flash,
         ram=program.ram_bytes + program.options.reserve.ram,
-        seconds=program.cycles and program.cycles / board.clock,
+        seconds=cycles and cycles / board.clock,
         frames=library.frames,
         notes=library.notes,
     )

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from convert.command import conversion
+from convert.command.request import Request
 from convert.compiler import compile_model
 from convert.output import project
 from convert.output.project import remembered, write_project
@@ -15,9 +17,12 @@ from convert.program import Options
 from convert.targets import best_target
 from host import check
 from host.inference.runner import BoardRunner
+from host.simon.camera import CameraSession
 from host.simon.session import open_session
 from host.virtual import connect_virtual
+from host.virtual.avr import VirtualBoard
 from host.virtual.build import build_program
+from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.hardware.boards import BOARDS
 from kibinet.hardware.protocol import Kind
 from kibinet.packages import FIRMWARE
@@ -95,6 +100,22 @@ def test_pio_builds_a_firmware_that_works(environment, clone, settings):
     assert image.parent.name == environment
     assert_works(image, stripe_model(), program, "Simon says")
     assert (clone / "platformio.ini").read_bytes() == INI.read_bytes()
+
+
+def test_pio_builds_asl_uno_with_its_camera(clone, settings, monkeypatch):
+    monkeypatch.chdir(clone)
+    converted = conversion.convert(Request("asl-uno", board="uno"))
+    conversion.write(converted)
+    built = pio(clone, settings, "run")
+    assert built.returncode == 0, built.stdout
+    assert "warning" not in built.stdout.lower()
+    image = from_hex(clone / ".pio/build/uno/firmware.hex")
+    assert len(image) <= converted.program.flash_bytes
+    with VirtualBoard(
+        replace(build_program(converted.model, converted.program), image=image)
+    ) as uno:
+        session = CameraSession(converted.model, uno, "simon", live=False)
+        assert session.see(draw_hand(1), still=True).screen[0].startswith("Simon says")
 
 
 def test_upload_through_a_bootloader_then_play(tmp_path, settings, monkeypatch):

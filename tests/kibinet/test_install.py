@@ -17,6 +17,7 @@ from tests.support.shared import shared
 
 ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
+FINDERS = {"hand-finder", "hand-finder-uno", "sign-finder"}  # which other models run
 OWN_FILES = dict.fromkeys(("train.py", "convert.py", "host.py"), "raise SystemExit('mine')\n")
 
 
@@ -74,7 +75,7 @@ def test_an_install_works_from_a_folder_outside_the_checkout(source, tmp_path):
     if source is wheel:
         photo = shared("data/hands/signs/test_signs/0_IMG_5942.jpg")
         road = "--replay", shared("data/driving/flat-clip"), "--rows", "0:20"
-        for name in set(shipped_names()) - {"hand-finder", "sign-finder"}:  # which others run
+        for name in set(shipped_names()) - FINDERS:
             use = ("drive", name, *road) if "steering" in name else ("classify", name, photo)
             assert json.loads(call(kibinet, *use, "--json", cwd=home).stdout)
 

@@ -15,6 +15,8 @@ from kibinet.errors import KibinetError
 TASKS = {
     "asl": ("hands.asl", "hand signs 0 to 5: a CNN for the ATmega328P"),
     "asl-mlp": ("hands.asl", "hand signs 0 to 5: SIMON's original dense network"),
+    "asl-uno": ("hands.uno", "hand signs 0 to 5, on an Uno with a camera and no computer"),
+    "hand-finder-uno": ("hands.uno", "the box of the signing hand, which asl-uno then reads"),
     "hand-finder": ("hands.finder", "the box of the signing hand, which asl then reads"),
     "sign-finder": ("traffic.finder", "the boxes of the signs in a street, which traffic reads"),
     "traffic": ("traffic", "43 German traffic signs, on the Uno"),

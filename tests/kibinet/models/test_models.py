@@ -26,7 +26,7 @@ def test_a_card_records_a_whole_run_with_its_command_and_data(name):
 def test_a_model_and_its_header_state_the_terms_of_its_data(name, tmp_path):
     terms = load_model(name).card.terms
     assert terms.startswith("Trained on")
-    assert ("share-alike" in terms) == (name in ("asl", "hand-finder"))
+    assert ("share-alike" in terms) == (name.startswith(("asl", "hand-")) and name != "asl-mlp")
     api.convert(name, "c", out=tmp_path)
     assert terms.split()[-1] in (tmp_path / "model.h").read_text("utf-8")
 

@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
 
+from convert.read import read_graph
 from kibinet.datasets.hands import ALL_LABELS, NO_SIGN
 from kibinet.finder import Finder
+from kibinet.model.file import load_model
 from tests.support.shared import shared
 from train.pipeline import train
+from train.sizing import untrained
 from train.task import Request
+from train.tasks.hands import uno
 from train.tasks.hands.asl import describe
 from train.tasks.hands.data import NO_ROOMS
 
@@ -37,3 +41,12 @@ def test_no_signer_is_in_two_parts_and_missing_rooms_get_advice():
     assert len(set.union(*groups)) == sum(map(len, groups))
     assert NO_SIGN in data.train.targets
     assert NO_ROOMS in data.notes
+
+
+def test_the_uno_s_tasks_describe_the_shipped_pair():
+    for name in "hand-finder-uno", "asl-uno":
+        task, shipped = uno.describe(Request(name, [shared(HANDS[1])], steps=1)), load_model(name)
+        assert (task.front_end, task.camera) == (shipped.card.front_end, shipped.card.camera)
+        view, _ = task.augment(0, np.random.default_rng(0))
+        assert view.shape[:2] == task.preprocess.shape[:2]
+        assert read_graph(untrained(task)).macs == read_graph(shipped).macs

@@ -19,7 +19,6 @@ FALSE_FIND = "false find"  # in place of a gesture
 NO_BOX_SPAN = 0.4, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least IoU of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
-REAL_ERROR = 0.75  # its errors at real webcams, as a share of those in its harder training views
 _FINE = 1000  # pixels of a hand's longer side, where a box in whole pixels is exact enough
 
 
@@ -70,7 +69,7 @@ def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
         if found and found.iou(Box(*map(round, truth))) >= NEAR:
             error = np.subtract(found, truth) / max(right - left, bottom - top)
             if (error * [1, 1, -1, -1]).max() < CUT_OFF:
-                errors.append(REAL_ERROR * error)
+                errors.append(scenes.real_error * error)
     return FinderErrors(np.array(errors), scenes.no_box_share)
 
 
