@@ -37,11 +37,11 @@ def main() -> None:
                 session.press(0)
         stack = board.stack_bytes
 
-    agrees, right, accepted, seconds = map(np.array, zip(*rows, strict=True))
-    print(f"Pictures            {len(rows)}; the LCD showed the exact answer for {agrees.sum()}")
-    print(f"Right               {right.mean():.1%}")
+    agreed, correct, accepted, seconds = map(np.array, zip(*rows, strict=True))
+    print(f"Pictures            {len(rows)}; the LCD showed the exact answer for {agreed.sum()}")
+    print(f"Right               {correct.mean():.1%}")
     print(f"Accepted            {accepted.mean():.1%}")
-    print(f"Wrong and accepted  {(accepted & ~right).mean():.1%}")
+    print(f"Wrong and accepted  {(accepted & ~correct).mean():.1%}")
     print(f"A frame             {seconds.mean():.3f} s; the slowest {seconds.max():.3f} s")
     print(f"Flash               {len(firmware.image):,} bytes")
     print(f"RAM                 {firmware.static_bytes + stack:,} bytes, with the stack")
