@@ -108,7 +108,7 @@ class FakeCamera:
                 film.seek(len(self._header) + start * width)
                 film.write(rows.tobytes())
         if page:
-            expect(page.locator("#camera")).to_have_attribute("data-camera", "on")
+            expect(page.locator("#camera")).to_have_attribute("data-state", "on")
             page.evaluate(self.SEEN, self._number)
 
 

@@ -95,7 +95,7 @@ def test_with_the_camera_denied_the_game_is_won_by_keyboard(browser, studio):
         context.grant_permissions(["camera"])
         page.keyboard.press("Escape")
         page.locator("#camera-retry").press("Enter")
-        expect(page.locator("#camera")).to_have_attribute("data-camera", "on")
+        expect(page.locator("#camera")).to_have_attribute("data-state", "on")
         page.evaluate("video.srcObject.getTracks()[0].dispatchEvent(new Event('ended'))")
         expect(page.locator("#camera-title")).to_have_text("The camera has stopped")
 

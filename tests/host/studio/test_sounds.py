@@ -17,7 +17,7 @@ def test_sounds_are_recorded_trained_and_heard(page, stand_in, microphone):
     page.goto(f"{stand_in.address}#teach")
     page.locator("#train-subject").select_option("sounds")
     expect(page.get_by_label("For the")).to_have_value("nano33ble")
-    expect(page.locator("#camera")).to_have_attribute("data-camera", "off")
+    expect(page.locator("#camera")).to_have_attribute("data-state", "off")
     add_class(page, "low")
     expect(page.locator("#capture-label")).to_have_text("Hold to record low")
     page.keyboard.press("Space")

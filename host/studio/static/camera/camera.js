@@ -1,7 +1,7 @@
 // The one camera. It is shown as a mirror, but its pictures are sent as the camera sees them.
 
-import { failureState, stateMessage } from "../common/capture.js";
-import { $, element, setNotice, setOptions } from "../common/dom.js";
+import { makeDevice } from "../common/capture.js";
+import { $, element, setOptions } from "../common/dom.js";
 import { setProportions, drawOverlays } from "./overlay.js";
 import { choose, chosen } from "../common/store.js";
 
@@ -9,38 +9,19 @@ const PIXELS = 288; // along the shorter side, so that a far hand still has more
 const QUALITY = 0.88;
 const OFF = "off";
 
-const panel = $("camera");
 const video = $("video");
 const canvas = element("canvas");
 const context = canvas.getContext("2d", { willReadFrequently: true });
-let attempt = 0;
+const device = makeDevice("camera", "Picture files", () => (video.srcObject = null));
 
-export const changes = new EventTarget();
-export const isLive = () => panel.dataset.camera === "on";
+export const { changes, hide, isLive, markCapturing } = device;
 
 /** Put the picture in this element, and start the camera unless the user turned it off. */
 export function showIn(slot) {
-  slot.append(panel);
+  slot.append(device.panel);
   showOverlays([]);
-  if (panel.dataset.camera === "off") start();
+  if (device.panel.dataset.state === "off") start();
   else if (video.srcObject) video.play().catch(() => {}); // it may be moved again before it plays
-}
-
-/** Also takes its picture out of the page. */
-export function hide() {
-  stop("off");
-  $("unused").append(panel);
-}
-
-function stop(state) {
-  attempt += 1;
-  for (const track of video.srcObject?.getTracks() ?? []) track.stop();
-  video.srcObject = null;
-  setState(state);
-}
-
-export function markCapturing(on) {
-  panel.classList.toggle("capturing", on);
 }
 
 export const showOverlays = (overlays) => drawOverlays($("camera-view"), overlays);
@@ -63,37 +44,20 @@ export function grab() {
 
 export const toBytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
-async function start() {
-  stop(chosen.camera === OFF ? "off" : "asking");
-  if (chosen.camera === OFF) return;
-  const mine = attempt;
-  try {
-    const wanted = { width: 640, height: 480, deviceId: chosen.camera ? { exact: chosen.camera } : undefined };
-    const stream = await navigator.mediaDevices.getUserMedia({ video: wanted });
-    const [track] = stream.getTracks();
-    if (mine !== attempt) return track.stop();
-    track.onended = () => stop("lost");
+function start() {
+  if (chosen.camera === OFF) return device.stop("off");
+  const wanted = { width: 640, height: 480, deviceId: chosen.camera ? { exact: chosen.camera } : undefined };
+  device.open({ video: wanted }, (stream) => {
     video.srcObject = stream;
-    video.onplaying = () => video.srcObject && setState("on");
+    video.onplaying = () => video.srcObject && device.setState("on");
     video.play().catch(() => {});
-    await listCameras(track.getSettings().deviceId);
-  } catch (error) {
-    if (mine === attempt) stop(failureState(error));
-  }
+    return listCameras(stream.getTracks()[0].getSettings().deviceId);
+  });
 }
 
 async function listCameras(current) {
   const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
   setOptions($("camera-choice"), [...cameras.map((camera) => [camera.deviceId, camera.label]), [OFF, "Camera off"]], current);
-}
-
-function setState(state) {
-  const [title, advice, button] = stateMessage(state, "camera", "Picture files");
-  panel.dataset.camera = state;
-  $("camera-title").textContent = title;
-  $("camera-advice").textContent = advice;
-  setNotice($("camera-retry"), button);
-  changes.dispatchEvent(new Event("change"));
 }
 
 function use(camera) {

@@ -1,21 +1,66 @@
-// What the page says while a camera or a microphone is not running.
+// What the camera and the microphone share: a panel that moves between views, and a stream.
+
+import { $, setNotice, setText } from "./dom.js";
 
 const FAILURES = { NotAllowedError: "denied", NotSupportedError: "denied", NotFoundError: "missing" };
 
-// The state after an error of getUserMedia.
-export function failureState(error) {
-  return FAILURES[error.name] ?? "busy";
-}
+/** `name` is its panel's id, and `files` names what works without it. `release` lets go of a stream. */
+export function makeDevice(name, files, release) {
+  const panel = $(name);
+  const changes = new EventTarget();
+  let stream = null;
+  let attempt = 0;
 
-// A title, advice, and the button's text. `files` names what works without the device.
-export function stateMessage(state, device, files) {
+  // While it is not on: a title, advice, and the button's text.
   const messages = {
-    off: [`The ${device} is off`, "", "Turn it on"],
-    asking: [`Waiting for the ${device}`, "Allow this page to use it, if the browser asks.", ""],
-    denied: [`The ${device} is blocked`, `Allow it beside the address bar, or in the system's privacy settings. ${files} work without it.`, "Try again"],
-    missing: [`No ${device} was found`, `Plug one in. ${files} work without it.`, "Try again"],
-    busy: [`The ${device} cannot be opened`, "Close other programs that use it.", "Try again"],
-    lost: [`The ${device} has stopped`, "Plug it in again.", "Try again"],
+    off: [`The ${name} is off`, "", "Turn it on"],
+    asking: [`Waiting for the ${name}`, "Allow this page to use it, if the browser asks.", ""],
+    denied: [`The ${name} is blocked`, `Allow it beside the address bar, or in the system's privacy settings. ${files} work without it.`, "Try again"],
+    missing: [`No ${name} was found`, `Plug one in. ${files} work without it.`, "Try again"],
+    busy: [`The ${name} cannot be opened`, "Close other programs that use it.", "Try again"],
+    lost: [`The ${name} has stopped`, "Plug it in again.", "Try again"],
   };
-  return messages[state] ?? ["", "", ""];
+
+  function setState(state) {
+    const [title, advice, button] = messages[state] ?? ["", "", ""];
+    panel.dataset.state = state;
+    setText($(`${name}-title`), title);
+    setText($(`${name}-advice`), advice);
+    setNotice($(`${name}-retry`), button);
+    changes.dispatchEvent(new Event("change"));
+  }
+
+  function stop(state) {
+    attempt += 1;
+    stream?.getTracks()[0].stop();
+    stream = null;
+    release();
+    setState(state);
+  }
+
+  /** `play(stream, isCurrent)` puts the stream to use, and sets the state "on". */
+  async function open(constraints, play) {
+    stop("asking");
+    const mine = attempt;
+    try {
+      const granted = await navigator.mediaDevices.getUserMedia(constraints);
+      const [track] = granted.getTracks();
+      if (mine !== attempt) return track.stop();
+      stream = granted;
+      track.onended = () => stop("lost");
+      await play(stream, () => mine === attempt);
+    } catch (error) {
+      if (mine === attempt) stop(FAILURES[error.name] ?? "busy");
+    }
+  }
+
+  /** Also takes its picture out of the page. */
+  function hide() {
+    if (panel.dataset.state !== "off") stop("off");
+    $("unused").append(panel);
+  }
+
+  const isLive = () => panel.dataset.state === "on";
+  const markCapturing = (on) => panel.classList.toggle("capturing", on);
+  return { panel, changes, setState, stop, open, hide, isLive, markCapturing };
 }

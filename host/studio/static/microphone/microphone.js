@@ -1,24 +1,22 @@
 // The one microphone, shown as a waveform of its last seconds.
 
-import { failureState, stateMessage } from "../common/capture.js";
-import { $, setNotice, setText } from "../common/dom.js";
+import { makeDevice } from "../common/capture.js";
+import { $ } from "../common/dom.js";
 
 // The browser's own filters are made for calls. A board's microphone has none.
 const RAW = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 const BARS = 100;
 const BAR_SECONDS = 0.03;
 
-const panel = $("microphone");
+const device = makeDevice("microphone", "Sound files", release);
 const listeners = new Set();
 const peaks = Array(BARS).fill(0);
 let context;
 let worklet; // resolves to the node that gives the samples
 let source = null;
-let attempt = 0;
 let bar = { peak: 0, samples: 0 };
 
-export const changes = new EventTarget();
-export const isLive = () => panel.dataset.state === "on";
+export const { changes, hide, isLive, markCapturing } = device;
 
 /** Samples a second. */
 export const rate = () => (context ??= new AudioContext()).sampleRate;
@@ -40,45 +38,25 @@ export function record() {
 }
 
 export function showIn(viewport) {
-  viewport.append(panel);
-  if (panel.dataset.state === "off") start();
+  viewport.append(device.panel);
+  if (device.panel.dataset.state === "off") start();
 }
 
-/** Also takes its picture out of the page. */
-export function hide() {
-  if (panel.dataset.state !== "off") stop("off");
-  $("unused").append(panel);
-}
-
-export function markCapturing(on) {
-  panel.classList.toggle("capturing", on);
-}
-
-function stop(state) {
-  attempt += 1;
-  for (const track of source?.mediaStream.getTracks() ?? []) track.stop();
+function release() {
   source?.disconnect();
   source = null;
   context?.suspend();
-  setState(state);
 }
 
-async function start() {
-  stop("asking");
-  const mine = attempt;
-  try {
-    const stream = await navigator.mediaDevices.getUserMedia({ audio: RAW });
-    const [track] = stream.getTracks();
+function start() {
+  device.open({ audio: RAW }, async (stream, isCurrent) => {
     const node = await (worklet ??= openWorklet());
-    if (mine !== attempt) return track.stop();
-    track.onended = () => stop("lost");
+    if (!isCurrent()) return;
     source = context.createMediaStreamSource(stream);
     source.connect(node);
     await context.resume();
-    if (mine === attempt) setState("on");
-  } catch (error) {
-    if (mine === attempt) stop(failureState(error));
-  }
+    if (isCurrent()) device.setState("on");
+  });
 }
 
 async function openWorklet() {
@@ -100,15 +78,6 @@ function draw(block) {
   peaks.shift();
   bar = { peak: 0, samples: 0 };
   $("waveform").setAttribute("d", peaks.map((peak, at) => `M${at + 0.5} ${-30 * peak}v${60 * peak}`).join(""));
-}
-
-function setState(state) {
-  const [title, advice, button] = stateMessage(state, "microphone", "Sound files");
-  panel.dataset.state = state;
-  setText($("microphone-title"), title);
-  setText($("microphone-advice"), advice);
-  setNotice($("microphone-retry"), button);
-  changes.dispatchEvent(new Event("change"));
 }
 
 $("microphone-retry").onclick = start;
