@@ -40,6 +40,7 @@ def test_pretraining_shows_an_early_result_and_advice_or_asks_for_a_connection(p
     expect(page.locator("#stage-name")).to_contain_text("Trying a small network too")
     expect(page.locator("#early-accuracy")).to_have_text("75%")
     expect(page.locator("#curves polyline")).to_have_count(2)
+    expect(page.locator("#curves line")).to_have_count(6)
     assert "NaN" not in page.locator("#curves").inner_html()
     hold.unlink()
     expect(page.locator("#advice li")).to_have_text(["Add pictures of 'cat' first."])

@@ -10,7 +10,7 @@ const MARGIN = 6;
 function chart(title, figure, epochs, top, format) {
   const y = (value) => MARGIN + (HEIGHT - 2 * MARGIN) * (1 - value / top);
   const scale = [0, top / 2, top].flatMap((value) => [
-    svgElement("socket", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
+    svgElement("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
     svgElement("text", { x: LEFT - 4, y: y(value) + 3 }, format(value)),
   ]);
   const curve = (kind, key) => {
