@@ -89,10 +89,10 @@ def _front_end_examples(model: Model, name: str, builds: list[Build]) -> dict[st
         sketches = sensor_sketches(front_end)
     context = {"name": name, "verb": verb, "front_end": front_end, "from_imu": from_imu}
     driver = (FIRMWARE / "arduino" / "esp32_camera.cpp").read_text("utf-8")
-    pins = re.findall(r"config\.(pin_\w+) = (-?\d+);", driver)
+    settings = re.findall(r"config\..*", driver)
     return {
         f"examples/{name}_{sketch}/{name}_{sketch}.ino": render(
-            f"output/exports/examples/{sketch}.ino.j2", esp32_cam_pins=pins, **context
+            f"output/exports/examples/{sketch}.ino.j2", camera_settings=settings, **context
         )
         for sketch in sketches
     }
