@@ -34,11 +34,6 @@ pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # see MOST_PIXELS
 
 
-def is_picture(path: Path) -> bool:
-    """Hidden files are not: macOS leaves a `._NAME.jpg` beside each picture that it copies."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-
-
 def read_image(source: Path | IO[bytes], name: str = "") -> np.ndarray:
     """An upright RGB uint8 picture; what is transparent becomes white."""
     try:

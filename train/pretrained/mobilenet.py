@@ -1,7 +1,5 @@
 """MobileNetV4-Conv-Small (Qin et al., 2024) in Keras, with its batch norms folded in."""
 
-from collections.abc import Sequence
-
 import keras
 import numpy as np
 
@@ -16,14 +14,12 @@ LINEAR = "dw_start", "pw_proj"
 BLOCKS = ("0.0", "0.1", "1.0", "1.1", *(f"{s}.{n}" for s in (2, 3) for n in range(6)), "4.0")
 
 
-def feature_maps(
-    picture: keras.KerasTensor, weights: Weights, blocks: Sequence[str] = BLOCKS
-) -> dict[str, keras.KerasTensor]:
+def feature_maps(picture: keras.KerasTensor, weights: Weights) -> dict[str, keras.KerasTensor]:
     """Every layer's output by its name, such as "3.0.dw_mid", and each block's, such as "3.0".
 
     `picture` is RGB or grey, as signed integer preprocessing gives it. The maps of stage N have a
-    stride of 4 * 2**N, and stage 4 keeps 32. Any block of stages 2 and 3 but the first may be left
-    out of `blocks`. A model holds only the layers that lead to the maps that it uses.
+    stride of 4 * 2**N, and stage 4 keeps 32. A model holds only the layers that lead to the maps
+    that it uses.
     """
     kernel, bias = _folded(weights, "conv_stem", "bn1")
     gain, offset = LEVELS / 255 / DEVIATION, (LEVELS / 255 - MEAN) / DEVIATION
@@ -33,7 +29,7 @@ def feature_maps(
         kernel = kernel.sum(axis=2, keepdims=True)
     values = _convolve(picture, "stem", kernel, bias, stride=2)
     maps = {"stem": values}
-    for block in blocks:
+    for block in BLOCKS:
         path, halves = f"blocks.{block}", block.endswith(".0") and block != "4.0"
         if f"{path}.conv.weight" in weights:
             kernel, bias = _folded(weights, f"{path}.conv", f"{path}.bn1")

@@ -10,7 +10,7 @@ from convert.compiler import compile_chain
 from convert.program import Options
 from convert.targets import best_target
 from host.inference.runner import HostRunner
-from kibinet.datasets.images import is_picture, read_image
+from kibinet.datasets.images import SUFFIXES, read_image
 from kibinet.finder import is_finder
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model, shipped_names
@@ -27,7 +27,7 @@ QUICK = ("-O1", "-fno-sanitize=all")
 
 
 def pictures(folder, count):
-    paths = sorted(filter(is_picture, shared(folder).rglob("*")))
+    paths = sorted(x for x in shared(folder).rglob("[!.]*") if x.suffix.lower() in SUFFIXES)
     return [read_image(path) for path in paths[:: max(1, len(paths) // count)]]
 
 

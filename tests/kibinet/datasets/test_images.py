@@ -7,7 +7,8 @@ from cv2 import imencode
 from PIL import Image
 
 from kibinet.datasets import images
-from kibinet.datasets.images import is_picture, read_image
+from kibinet.datasets.images import read_image
+from kibinet.datasets.sources import as_file
 from kibinet.errors import KibinetError
 
 RAMP = np.tile(np.arange(0, 256, 4), (32, 1))
@@ -26,7 +27,7 @@ def test_newer_formats_are_read_upright(tmp_path):
     sideways.save(tmp_path / "web.avif", exif=exif.tobytes())
     # The same picture, saved once by pillow-heif: pi-heif has no encoder.
     for path in (tmp_path / "web.avif", Path(__file__).with_name("sideways.HEIC")):
-        assert is_picture(path)
+        assert as_file(path).is_picture
         assert np.abs(read_image(path)[..., 1] - RAMP).mean() < 3
 
 
