@@ -13,9 +13,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from kibinet.hardware.processors import Architecture, Processor
+from kibinet.system.text import listed
 
 MAX_LABEL_BYTES = 1024
-LABELS_SHOWN = 12
 
 
 class Port(NamedTuple):
@@ -148,8 +148,7 @@ class Head(ABC):
     def describe(self) -> Iterator[tuple[str, str]]:
         """Titles and sentences for `inspect`."""
         if self.labels:
-            names, more = ", ".join(self.labels[:LABELS_SHOWN]), len(self.labels) - LABELS_SHOWN
-            yield "Labels", f"{names}, and {more} more" if more > 0 else names
+            yield "Labels", listed(self.labels)
 
     @property
     def is_valid(self) -> bool:

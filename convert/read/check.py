@@ -11,6 +11,7 @@ from convert.read.rules import Rule, has_one_scale, wording
 from convert.read.source import Operand, Operator, Source
 from convert.read.supported import SUPPORTED, support_for
 from kibinet.errors import KibinetError
+from kibinet.system.text import listed
 
 NAMES_SHOWN = 3
 
@@ -206,6 +207,4 @@ def _refuse(problems: Problems) -> None:
 
 
 def _where(layers: list[str]) -> str:
-    names = list(dict.fromkeys(layers))
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return f" (in {', '.join(names[:NAMES_SHOWN])}{more})" if names else ""
+    return f" (in {listed(list(dict.fromkeys(layers)), NAMES_SHOWN)})" if layers else ""

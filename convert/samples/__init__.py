@@ -20,13 +20,14 @@ from kibinet.datasets.listed import list_with_pictures
 from kibinet.datasets.recordings import inputs_from, kind_for
 from kibinet.datasets.sources import File, list_files
 from kibinet.datasets.tables.columns import NO_SCHEMA, Schema, choose_columns
-from kibinet.datasets.tables.headings import listed, match_headings
+from kibinet.datasets.tables.headings import match_headings
 from kibinet.errors import KibinetError
 from kibinet.frontends import TensorInput
 from kibinet.frontends.stream import Stream
 from kibinet.model.card import Card
 from kibinet.model.overrides import Overrides
 from kibinet.preprocess import Preprocess, preprocess
+from kibinet.system.text import listed
 
 Shape = tuple[int, ...]
 

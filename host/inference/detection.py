@@ -12,7 +12,6 @@ from host.inference.runner import Runner
 from kibinet.datasets.annotations import FORMATS, AnnotatedPicture, Annotation, list_annotated
 from kibinet.datasets.labelled import LEFT_OUT, match_label
 from kibinet.datasets.sources import File, label_key, list_files
-from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
 from kibinet.finder import Finder, is_finder, metrics
 from kibinet.finder.objects import read_objects
@@ -21,6 +20,7 @@ from kibinet.heads.grid import Found
 from kibinet.model.card import Card
 from kibinet.model.file import Model
 from kibinet.preprocess.box import Box
+from kibinet.system.text import listed
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,13 @@ from kibinet.datasets.listed import list_with_pictures
 from kibinet.datasets.pictures import Example
 from kibinet.datasets.recordings import inputs_from, kind_for
 from kibinet.datasets.sources import File, list_files
-from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
 from kibinet.frontends import TensorInput
 from kibinet.frontends.stream import Stream
 from kibinet.hardware.boards import Board
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES, Overrides
+from kibinet.system.text import listed
 
 MOST_VALUES = 1 << 26  # of tables and arrays, which are held in memory; more are thinned out
 MOST_SAMPLES = 100_000

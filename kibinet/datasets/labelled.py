@@ -11,8 +11,8 @@ from kibinet.datasets.listed import list_with_pictures
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.datasets.recordings import find_recordings
 from kibinet.datasets.sources import File, label_key
-from kibinet.datasets.tables.headings import listed
 from kibinet.errors import KibinetError
+from kibinet.system.text import listed
 
 NO_FOLDERS = "There are no class folders"
 LEFT_OUT = "Left out the classes that the model does not have"

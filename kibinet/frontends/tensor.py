@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kibinet.chain import LABELS_SHOWN, MAX_LABEL_BYTES, FrontEnd
+from kibinet.chain import MAX_LABEL_BYTES, FrontEnd
+from kibinet.system.text import listed
 
 MAX_HEADINGS = 1024
 
@@ -18,10 +19,7 @@ class TensorInput(FrontEnd):
         return raw
 
     def describe(self) -> list[str]:
-        if not self.headings:
-            return []
-        more = ", ..." if len(self.headings) > LABELS_SHOWN else ""
-        return [f"Take the columns {', '.join(self.headings[:LABELS_SHOWN])}{more}."]
+        return [f"Take the columns {listed(self.headings)}."] if self.headings else []
 
     @property
     def is_valid(self) -> bool:

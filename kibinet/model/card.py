@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from kibinet.chain import LABELS_SHOWN, MAX_LABEL_BYTES, FrontEnd, Head, Port
+from kibinet.chain import MAX_LABEL_BYTES, FrontEnd, Head, Port
 from kibinet.errors import KibinetError
 from kibinet.frontends import FRONT_ENDS, Picture, TensorInput
 from kibinet.hardware.protocol import App
@@ -20,6 +20,7 @@ from kibinet.heads import HEADS, Boxes, Classes, TensorOutput, Values, grid
 from kibinet.heads.classes import Decision, are_probabilities
 from kibinet.model.linear import Scaling, scaled
 from kibinet.preprocess import Preprocess
+from kibinet.system.text import LISTED
 
 FORMAT_VERSION = 3
 MAX_TERMS_BYTES = 4096
@@ -92,7 +93,7 @@ class Card:
 
     def describe_input(self) -> list[str]:
         """The steps from a raw input to the real numbers that the network takes."""
-        steps, scales = self.front_end.describe(), ", ".join(map(str, self.scaling[:LABELS_SHOWN]))
+        steps, scales = self.front_end.describe(), ", ".join(map(str, self.scaling[:LISTED]))
         return [*steps, f"Scale the channels in turn: {scales}."] if scales else steps
 
     def as_data(self) -> dict[str, Any]:

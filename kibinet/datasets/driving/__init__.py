@@ -11,6 +11,7 @@ from kibinet.datasets.download import Download
 from kibinet.datasets.driving.log import LogRow, read_log
 from kibinet.datasets.sources import File, list_files
 from kibinet.errors import KibinetError
+from kibinet.system.text import listed
 
 UDACITY_SAMPLE = Download(
     "udacity-sample.zip",
@@ -82,10 +83,7 @@ def segments(frames: Sequence[Frame]) -> list[list[Frame]]:
 
 
 def describe_missing(camera: str, names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return (
-        f"{len(names):,} missing from the {camera} camera: {', '.join(names[:MOST_NAMED])}{more}."
-    )
+    return f"{len(names):,} missing from the {camera} camera: {listed(names, MOST_NAMED)}."
 
 
 def _read_recording(log: File, pictures: dict[str, File]) -> Recording:

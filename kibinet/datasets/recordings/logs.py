@@ -16,17 +16,11 @@ from kibinet.datasets.recordings import edge_impulse
 from kibinet.datasets.sources import File, label_key
 from kibinet.datasets.tables import CsvFile, open_csv
 from kibinet.datasets.tables.columns import choose_columns
-from kibinet.datasets.tables.headings import (
-    CLOCK,
-    TIMESTAMP,
-    find_named,
-    listed,
-    match_headings,
-    words,
-)
+from kibinet.datasets.tables.headings import CLOCK, TIMESTAMP, find_named, match_headings, words
 from kibinet.datasets.tables.numbers import to_number
 from kibinet.datasets.tables.records import read_records
 from kibinet.errors import KibinetError, naming
+from kibinet.system.text import listed
 
 SAME_RATE = 0.04  # rates that are nearer than this share are one: cheap clocks differ as much
 # Seconds in a clock's unit, by a word of its heading.

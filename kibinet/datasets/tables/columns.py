@@ -11,8 +11,9 @@ from statistics import median
 
 from kibinet.datasets.sources import label_key
 from kibinet.datasets.tables import CsvFile, headings
-from kibinet.datasets.tables.headings import find_named, listed, match_headings
+from kibinet.datasets.tables.headings import find_named, match_headings
 from kibinet.datasets.tables.profile import Column, profile_columns
+from kibinet.system.text import listed
 
 FEWEST_STEPS = 4  # in a flat input. With fewer, it is likelier that the table lacks columns
 ALIKE = 0.5  # the autocorrelation from which rows are time steps

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from kibinet.datasets.sources import label_key
+from kibinet.system.text import listed
 
 # Each matches the whole of a heading, as `words` gives it. Of the labels, the first is the surest.
 _OF_CLASS = r"( (id|name|index))?"
@@ -27,7 +28,6 @@ CLOCK = re.compile(
     r"|(t|ts|s|ms|us|secs?|seconds|n|no|i|sample|step|frame|tick|epoch)( \w+)?"
 )
 MOST_COMPARED = 256  # headings, that are each held against every other
-LISTED = 12  # names in a message
 
 
 @lru_cache(4096)  # each file of a data set repeats them
@@ -35,11 +35,6 @@ def words(heading: str) -> str:
     """In lower case, with single spaces between them: `riseTime (ms)` is `rise time ms`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return " ".join(re.findall(r"[^\W_]+", label_key(spaced)))
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - LISTED
-    return ", ".join([*names[:LISTED], *([f"and {more:,} more"] if more > 0 else [])])
 
 
 def find_named(names: Sequence[str], header: Sequence[str], width: int) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from kibinet.chain import FrontEnd
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.heads import Classes
+from kibinet.system.text import listed
 from train import feed
 from train.objectives.base import SAMPLES, Objective
 from train.objectives.classes import advice
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     import keras
     from tensorflow import Tensor
 
-MOST_NAMED = 8  # classes, in a sentence
 CHECKED = 1500  # examples whose labels are checked
 WORST = 12  # mistakes that the report shows
 ANSWERS = 5  # for each of them
@@ -131,8 +131,7 @@ class Classification(Objective[Classes]):
         summary = f"There are {len(train.labels)} classes, numbered from 0."
         if not empty:
             return summary
-        named = ", ".join(empty[:MOST_NAMED]) + (", ..." if len(empty) > MOST_NAMED else "")
-        return f"{summary} No examples to learn from in {len(empty)} of them: {named}."
+        return f"{summary} No examples to learn from in {len(empty)} of them: {listed(empty)}."
 
     def data_sections(self, sets: Mapping[str, Pictures]) -> list[Section]:
         from train.objectives.classes import plots
