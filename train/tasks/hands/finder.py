@@ -21,7 +21,9 @@ VIEW = view(80, 112)
 NETWORK = network(16, 24, 32, 64, depth=3)
 RECIPE = Recipe(44, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True)
 
-VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25  # as Scenes.shares
+SHARES = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
+VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25
+ZERO_WEIGHT = 4  # among the close-ups: the rooms and the crops show no 0
 SIGN_WEIGHT = 3  # among the rooms and the crops, beside other gestures
 VIEWS, TRIAL_VIEWS = 1200, 100  # validation pictures
 
@@ -37,7 +39,7 @@ def finder_task(request: Request, spec: Preprocess, scenes: type[Scenes]) -> Tas
         train=with_targets(replace(train, crops=_boxed(train.crops)).everything, spec),
         validation=_composited(held, scenes(held, spec), TRIAL_VIEWS if request.steps else VIEWS),
         tests={},
-        weights=_weights(train, scenes.shares, scenes.zero_weight),
+        weights=_weights(train, SHARES),
     )
     return Task(
         data,
@@ -61,8 +63,8 @@ def _boxed(crops: Pictures) -> Pictures:
     return Pictures(crops.labels, list(map(whole, crops)))
 
 
-def _weights(hands: HandSet, shares: tuple[float, ...], zero_weight: float) -> np.ndarray:
-    parts = [np.where(hands.close_ups.targets == 0, zero_weight, 1.0)]
+def _weights(hands: HandSet, shares: tuple[float, ...]) -> np.ndarray:
+    parts = [np.where(hands.close_ups.targets == 0, ZERO_WEIGHT, 1.0)]
     parts += [*map(_by_gesture, (hands.rooms, hands.crops)), np.ones(len(hands.scenes))]
     weights = [share * part / max(part.sum(), 1) for share, part in zip(shares, parts, strict=True)]
     return np.concatenate(weights) / sum(map(np.sum, weights))
@@ -78,8 +80,7 @@ def _by_gesture(pictures: Pictures) -> np.ndarray:
 def _composited(hands: HandSet, scenes: Scenes, count: int) -> Pictures:
     pictures, rng = hands.everything, np.random.default_rng(0)
     examples = []
-    weights = _weights(hands, VALIDATION_SHARES, scenes.zero_weight)
-    for index in rng.choice(len(pictures), count, p=weights).tolist():
+    for index in rng.choice(len(pictures), count, p=_weights(hands, VALIDATION_SHARES)).tolist():
         image, target = scenes(index, rng)
         examples.append(replace(pictures[index], source=image, target=target, boxes=()))
     return Pictures(grid.OUTPUTS, examples)

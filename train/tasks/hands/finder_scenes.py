@@ -20,7 +20,6 @@ Scene = tuple[np.ndarray, list[tuple[float, ...]]]  # a picture and its boxes
 
 # Of the frame's height, for the hand's longer side: across a room, at a laptop, and close up.
 FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.9), (0.5, 1.05)
-TILT = 13  # degrees: a hand's usual angle from upright
 CLOSE_GREY_SHARE = 0.5  # data sets of close-ups are often grey
 CUT_OUT_SHARE = 0.6  # of the crops whose joints are known
 DRAWN_HANDS = 200  # of each digit
@@ -30,10 +29,7 @@ SKINS = np.array([(236, 188, 168), (205, 150, 120), (160, 110, 85), (105, 70, 55
 class Scenes:
     """Augments `hands.everything`."""
 
-    shares = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
-    zero_weight = 4  # among the close-ups: the rooms and the crops show no 0
-    own_wall_share = 0.45  # of the close-ups
-    seated, zero_tilt = SEATED, TILT
+    seated = SEATED
     far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
     no_box_share = 0.22  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
@@ -83,19 +79,17 @@ class Scenes:
 
     def _close_up(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
         example, way = self._all[index], rng.random()
-        if way < self.own_wall_share and example.boxes:
+        if way < 0.45 and example.boxes:
             return _zoomed(example, size, CLOSE, rng)
         if way > 0.8 or (cutout := self._cut_close_up(index)) is None:
             cutout = self._drawn(example.index % NO_SIGN, int(rng.integers(DRAWN_HANDS)))
-        return self._staged(cutout, size, rng, self.zero_tilt if example.index == 0 else TILT)
+        return self._staged(cutout, size, rng)
 
-    def _staged(
-        self, cutout: Cutout, size: Size, rng: np.random.Generator, tilt: float = TILT
-    ) -> Scene:
+    def _staged(self, cutout: Cutout, size: Size, rng: np.random.Generator) -> Scene:
         view = self._room(size, rng)
         if rng.random() < self.close_share:
-            return _cut_close(view, _paste_cutout(view, cutout, CLOSE, rng, tilt), size, rng)
-        return view, [_paste_cutout(view, cutout, self.seated, rng, tilt)]
+            return _cut_close(view, _paste_cutout(view, cutout, CLOSE, rng), size, rng)
+        return view, [_paste_cutout(view, cutout, self.seated, rng)]
 
     def _room(self, size: Size, rng: np.random.Generator) -> np.ndarray:
         return self._patched(self._any_scene(size, rng), rng)
@@ -140,11 +134,7 @@ def _cut_close(
 
 
 def _anywhere(
-    box: Sequence[float],
-    size: Size,
-    span: Sequence[float],
-    rng: np.random.Generator,
-    tilt: float = TILT,
+    box: Sequence[float], size: Size, span: Sequence[float], rng: np.random.Generator
 ) -> np.ndarray:
     """The matrix that puts a box anywhere in the frame; now and then its edge is cut off."""
     (left, top, right, bottom), (least, most) = box, span
@@ -152,7 +142,7 @@ def _anywhere(
     scale = size[1] * least * (most / least) ** share / max(right - left, bottom - top)
     spare = size[0] - 0.9 * scale * (right - left), size[1] - 0.9 * scale * (bottom - top)
     to = size[0] / 2 + (across - 0.5) * spare[0], size[1] / 2 + (down - 0.5) * spare[1]
-    degrees, squeeze = rng.normal(0, (tilt, 0.07)).tolist()
+    degrees, squeeze = rng.normal(0, (13, 0.07)).tolist()
     widen = math.exp(squeeze) * (-1 if mirror < 0.5 else 1)
     return affine(((left + right) / 2, (top + bottom) / 2), to, scale, degrees, widen)
 
@@ -183,10 +173,10 @@ def _paste_crop(
 
 
 def _paste_cutout(
-    view: np.ndarray, cutout: Cutout, span: Sequence[float], rng: np.random.Generator, tilt: float
+    view: np.ndarray, cutout: Cutout, span: Sequence[float], rng: np.random.Generator
 ) -> tuple[float, ...]:
     box, size = cutout.box, (view.shape[1], view.shape[0])
-    matrix = _anywhere(box, size, span, rng, tilt)
+    matrix = _anywhere(box, size, span, rng)
     skin, cover, _ = cv2.split(warp(cutout.layers, matrix, size))
     tone = rng.uniform(0, len(SKINS) - 1)
     first = int(tone)
