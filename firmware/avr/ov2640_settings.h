@@ -1,5 +1,5 @@
 /* Registers and their values, in order, that make an OV2640 give its whole view as small RGB565
-   frames. The data sheet calls most of them reserved, so these are the values that ArduCAM gives
+   frames. Most of them are undocumented, so these are the values that ArduCAM gives
    for this module, but for the size and with no mirroring. */
 enum { BANK = 0xFF, DSP_BANK = 0, SENSOR_BANK = 1, COM7 = 0x12, SOFTWARE_RESET = 0x80 };
 

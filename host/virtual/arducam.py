@@ -1,4 +1,4 @@
-"""An ArduCAM Mini 2MP Plus, from its application note and the OV2640's data sheet.
+"""An ArduCAM Mini 2MP Plus, from ArduCAM's documents and the OV2640's published registers.
 
 Like the LCD, it refuses whatever those do not promise to work. It sees the `picture` that it is
 given, with no noise and no change of exposure.
