@@ -22,10 +22,11 @@ class Size(NamedTuple):
 
 def choose_side(board: Board, sized: Callable[[int], Task], max_ms: float) -> list[Size]:
     """The choice, and those of its two neighbours that fit the board. Empty if there is none."""
-    return search(lambda side: _milliseconds(board, sized(side)), max_ms)
+    return search(lambda side: milliseconds(board, sized(side)), max_ms)
 
 
-def _milliseconds(board: Board, task: Task) -> int | None:
+def milliseconds(board: Board, task: Task) -> int | None:
+    """None if it does not fit."""
     cost = library_cost(board, untrained(task))
     return None if cost.refusal else math.ceil(cost.milliseconds)
 

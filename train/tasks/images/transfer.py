@@ -17,7 +17,7 @@ from train.pretrained.weights import FROZEN, REPOSITORY, TERMS, Weights, load_we
 from train.progress import Listener, Progress
 from train.task import Data, Recipe, Task
 from train.tasks.images.crops import Augmenter, Crop, LargeCrop
-from train.tasks.images.sides import SIDES, choose_side, in_words
+from train.tasks.images.sides import SIDES, choose_side, in_words, milliseconds
 
 if TYPE_CHECKING:
     import keras
@@ -101,14 +101,20 @@ def pretrained_task(folder: Path | None, task: Task, listen: Listener) -> Task |
     listen(Progress("choosing"))
     if board is None:
         return _with_data(_sized(task, weights, depths[0], SIDES[0]))
-    limit, weights = task.max_ms or DEFAULT_MS, _pruned(task, weights)
+    limit, narrow = task.max_ms or DEFAULT_MS, _pruned(task, weights)
     for depth in depths:
-        sized = cache(partial(_sized, task, weights, depth))
-        if sizes := choose_side(board, sized, limit):
-            listen(Progress("choosing", note=in_words(sizes, board)))
-            side = next(size.pixels for size in sizes if size.choice == "chosen")
-            record = {"pretrained": REPOSITORY, "sizes": [size._asdict() for size in sizes]}
-            return _with_data(replace(sized(side), record=record))
+        sized = cache(partial(_sized, task, narrow, depth))
+        if not (sizes := choose_side(board, sized, limit)):
+            continue
+        side = next(size.pixels for size in sizes if size.choice == "chosen")
+        chosen = sized(side)
+        if side == SIDES[0]:  # there is no larger picture, so time to spare goes to the channels
+            whole = _sized(task, weights, depth, side)
+            if (time := milliseconds(board, whole)) and time <= limit:
+                chosen, sizes[-1] = whole, sizes[-1]._replace(milliseconds=time)
+        listen(Progress("choosing", note=in_words(sizes, board)))
+        record = {"pretrained": REPOSITORY, "sizes": [size._asdict() for size in sizes]}
+        return _with_data(replace(chosen, record=record))
     note = (
         f"No pretrained network fits the {board.title} and answers within {limit:g} ms, so a "
         "small one is trained from scratch. A larger --max-ms may allow one."
