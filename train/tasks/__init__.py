@@ -14,7 +14,7 @@ from kibinet.errors import KibinetError
 # name: (module, summary)
 TASKS = {
     "asl": ("hands.asl", "hand signs 0 to 5: a CNN for the ATmega328P"),
-    "asl-large": ("hands.large", "hand signs 0 to 5, best on a computer or a 32-bit board"),
+    "asl-large": ("hands.large", "hand signs 0 to 5: a larger network, for 32-bit boards"),
     "asl-mlp": ("hands.asl", "hand signs 0 to 5: SIMON's original dense network"),
     "asl-uno": ("hands.uno", "hand signs 0 to 5, on an Uno with a camera and no computer"),
     "hand-finder-uno": ("hands.uno", "the box of the signing hand, which asl-uno then reads"),

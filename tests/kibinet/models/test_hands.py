@@ -31,6 +31,8 @@ def unseen_signers():
         pytest.param("asl", signs, 120, 0.98, marks=NOT_MET),
         ("asl", signs, 120, 0.96),
         ("asl", unseen_signers, 247, 0.99),
+        ("asl-large", signs, 120, 0.98),
+        ("asl-large", unseen_signers, 247, 0.99),
     ],
 )
 def test_accuracy_in_int8_with_float_within_two_pictures(name, read, count, least):
@@ -52,6 +54,11 @@ def test_strangers_hands_are_read(place, least):
 def test_close_ups_are_read_with_no_finder():
     cluttered = shared("data/hands/strangers/cluttered")  # the fetched webcam set is cut otherwise
     assert api.evaluate("asl", cluttered, find=False).accuracy >= 0.83
+
+
+def test_the_large_model_needs_no_finder_for_close_ups():
+    cluttered = shared("data/hands/strangers/cluttered")
+    assert api.evaluate("asl-large", cluttered, find=False).accuracy >= 0.9
 
 
 def test_small_hands_are_found_across_a_room():

@@ -18,7 +18,11 @@ HANDS = "data/hands/signs", "data/hands/digits"
 
 @pytest.mark.parametrize(
     ("task", "data", "labels"),
-    [("asl-mlp", HANDS, ALL_LABELS[:-1]), ("asl", (*HANDS, "data/scenes/train"), ALL_LABELS)],
+    [
+        ("asl-mlp", HANDS, ALL_LABELS[:-1]),
+        ("asl", (*HANDS, "data/scenes/train"), ALL_LABELS),
+        ("asl-large", HANDS, ALL_LABELS),
+    ],
 )
 def test_a_hand_task_trains_for_a_few_steps(tmp_path, task, data, labels):
     result = train(Request(task, list(map(shared, data)), out=tmp_path, steps=2))
