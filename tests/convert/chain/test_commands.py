@@ -54,7 +54,9 @@ def test_inspect_tells_the_card_and_every_boards_fit(model, capsys):
     text = " ".join(capsys.readouterr().out.split())
     for words in ("12 by 12 pixels of grey", "[b]cat, dog", "70% sure", "CC0", "uno Fits"):
         assert words in text
-    assert "The finder is left out" in text
+    assert "The finder is left out" not in text  # one so small fits
+    inspect(["asl", "--board", "uno"])
+    assert "The finder is left out" in " ".join(capsys.readouterr().out.split())
 
 
 def test_inspect_takes_a_model_with_no_card_that_does_not_fit(tmp_path, capsys):

@@ -185,7 +185,7 @@ def test_the_figures_cover_what_is_measured_and_a_plain_run_pays_nothing(spec, b
 
 
 def test_a_regression_gives_real_numbers():
-    model, image = load_model("steering"), np.tile(draw_hand(2, 160), (1, 2, 1))
+    model, image = load_model("steering"), np.tile(draw_hand(5, 160), (1, 2, 1))
     runner, program = HostRunner(model), compile_chain(model, HERE)
     one = int(re.search(r"MODEL_ONE (\d+)", program.files["model.h"])[1])
     results = run_here(program, [Frame.of(image, Pixels.RGB888, each) for each in (True, False)])
