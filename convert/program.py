@@ -140,5 +140,10 @@ class Program:
     notes: tuple[str, ...] = ()  # what was left out, and why
 
     @property
+    def whole(self) -> "Program | FrameFigures":
+        """The figures with the front end, if that was compiled too."""
+        return self.frames or self
+
+    @property
     def worst_cycles(self) -> int | None:
         return self.cycles and self.cycles + self.skipped_cycles

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from convert.compiler import DoesNotFit, compile_chain, compile_model
-from convert.program import FrameFigures, Options, Program
+from convert.program import Options, Program
 from convert.targets import best_target
 from kibinet.frontends.stream import Stream
 from kibinet.hardware.boards import Board
@@ -17,14 +17,9 @@ class Cost:
     refusal: str = ""  # why it does not fit, if it does not
 
     @property
-    def whole(self) -> Program | FrameFigures:
-        """With the front end, if that was compiled too."""
-        return self.program.frames or self.program
-
-    @property
     def milliseconds(self) -> float:
-        assert self.whole.cycles is not None, "every kernel has an estimate on a board"
-        return 1000 * self.whole.cycles / self.board.clock
+        assert self.program.whole.cycles is not None, "every kernel has an estimate on a board"
+        return 1000 * self.program.whole.cycles / self.board.clock
 
     @property
     def worst_milliseconds(self) -> float:
@@ -34,14 +29,14 @@ class Cost:
         return {
             "board": self.board.name,
             "fits": not self.refusal,
-            "flash_bytes": self.whole.flash_bytes,
-            "ram_bytes": self.whole.ram_bytes,
+            "flash_bytes": self.program.whole.flash_bytes,
+            "ram_bytes": self.program.whole.ram_bytes,
             "macs": self.program.macs,
             "milliseconds": round(self.milliseconds, 1),
         }
 
     def __str__(self) -> str:
-        program, board = self.whole, self.board
+        program, board = self.program.whole, self.board
         return (
             f"{program.flash_bytes:,} of {board.flash:,} bytes of flash, {program.ram_bytes:,} of "
             f"{board.ram:,} bytes of RAM and about {self.milliseconds:,.0f} ms on the {board.title}"

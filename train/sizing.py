@@ -59,7 +59,7 @@ def best_that_fits(task: Task) -> Task:
         needs = cost(size, variant)
         return (
             not needs.refusal
-            and needs.whole.flash_bytes * FLASH_MARGIN <= board.flash
+            and needs.program.whole.flash_bytes * FLASH_MARGIN <= board.flash
             and (max_ms is None or needs.worst_milliseconds * TIME_MARGIN <= max_ms)
         )
 

@@ -3,27 +3,45 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from convert.command import four_bits
-from convert.command.advice import Faster, faster_with_ram
 from convert.command.request import Request
 from convert.compiler import DoesNotFit, compile_chain, compile_model
-from convert.containers.opening import open_to_quantise
+from convert.containers.opening import as_int8, open_to_quantise
 from convert.firmware import choose_app, uses_camera
+from convert.graph import Conv
 from convert.output.exports import Export, export
 from convert.output.project import remembered, write_project
 from convert.output.report.page import render_report
 from convert.program import Program
 from convert.quantise.error_report import ErrorReport
+from convert.targets.weights import has_four_bits
 from kibinet.errors import KibinetError
+from kibinet.hardware.boards import KB
 from kibinet.model.card import Card
 from kibinet.model.file import Model
 from kibinet.model.overrides import NO_OVERRIDES, Overrides
 from kibinet.system.output import check_output, holds_output, write_output
 
 DEFAULT_FOLDER = Path("kibinet-model")
+WORTH_TELLING = 1.25  # times the speed
+EVERY_BYTE = 1 << 40
 STILL_IN_PROJECT = "The earlier model is still in the project: `pio run` would build that one."
+
+
+@dataclass(frozen=True)
+class Faster:
+    ram: int  # to give as --ram, a whole number of KB
+    cycles: int
+    flash_bytes: int
+
+    def advice(self, program: Program) -> str:
+        speed = (program.cycles or 0) / self.cycles
+        return (
+            f"With --ram {self.ram // KB}k the model would be {speed:.2f} times as fast, "
+            f"in {self.flash_bytes:,} bytes of flash."
+        )
 
 
 @dataclass(frozen=True)
@@ -37,11 +55,20 @@ class Conversion:
 
     def faster(self) -> Faster | None:
         """What --ram would buy, if that is much. It compiles the model again."""
-        if self.request.target == "tflite" or self.request.ram:
+        request, program, board = self.request, self.program, self.program.options.board
+        if request.target == "tflite" or request.ram or board is None or program.cycles is None:
             return None
-        return faster_with_ram(
-            self.program, lambda ram: compile_request(replace(self.request, ram=ram), self.model)
-        )
+        room, used = (board.ram - board.reserve.ram) // KB * KB, program.whole.ram_bytes
+        had_plenty = 2 * used < (program.options.spare_ram or 0)
+        if had_plenty or room < used + KB:
+            return None
+        try:
+            roomy = compile_request(replace(request, ram=room), self.model)
+        except DoesNotFit:
+            return None
+        if not roomy.cycles or WORTH_TELLING * roomy.cycles > program.cycles:
+            return None
+        return Faster(-(-roomy.whole.ram_bytes // KB) * KB, roomy.cycles, roomy.flash_bytes)
 
     def report(self) -> str:
         """A self-contained HTML page."""
@@ -60,13 +87,13 @@ def convert(request: Request) -> Conversion:
     """Open the model, quantise it if it is float, and compile it."""
     request.options()  # a wrong board should fail before a long quantisation
     opened = open_to_quantise(request.model, request.overrides, request.calibration)
-    model, errors, notes = four_bits.quantise_as_asked(request, opened, compile_request)
+    model, errors, notes = _quantise(request, opened)
     if request.camera:
         model = _with_camera(model, request)
     try:
         conversion = Conversion(request, model, compile_request(request, model), errors, notes)
     except DoesNotFit as refusal:
-        refusal.args = (f"{refusal}{four_bits.offer(refusal, request, opened, compile_request)}",)
+        refusal.args = (f"{refusal}{_offer_four_bits(refusal, request, opened)}",)
         raise
     return _with_firmware(conversion) if request.adds_firmware else conversion
 
@@ -120,6 +147,44 @@ def naming_the_earlier_model(out: Path | None, name: str) -> Iterator[None]:
             raise
         error.args = (f"{error}\n{remains}",)
         raise
+
+
+def _quantise(request: Request, model: Model) -> tuple[Model, ErrorReport | None, tuple[str, ...]]:
+    bytes_over = None if request.bits == "8" else partial(_bytes_over, request)
+    return as_int8(model, request.overrides, request.calibration, request.insist, bytes_over)
+
+
+def _offer_four_bits(refusal: DoesNotFit, request: Request, model: Model) -> str:
+    """What four-bit weights would do for a model that does not fit, if they make it fit."""
+    program, budget = refusal.program, refusal.program.options.budget
+    layers = (layer for layer in program.graph.layers if isinstance(layer, Conv))
+    weights = sum(layer.weights.size for layer in layers if not has_four_bits(layer))
+    lacks_ram = budget.ram is not None and program.ram_bytes > budget.ram
+    if request.bits != "8" or lacks_ram or not 0 < _flash_over(program) < weights // 2:
+        return ""
+    if not request.calibration:
+        return "\nWith four-bit weights it may fit: add --bits auto, and --calibration."
+    request = replace(request, bits="auto", insist=True)
+    try:
+        smaller, _, notes = _quantise(request, model)
+        flash = compile_request(request, smaller).flash_bytes
+    except KibinetError:
+        return ""
+    return f"\nOr add --bits auto: it then fits, in {flash:,} bytes of flash. {notes[-1]}"
+
+
+def _bytes_over(request: Request, model: Model) -> int:
+    if request.bits == "4":
+        return EVERY_BYTE
+    try:
+        compile_request(request, model)
+    except DoesNotFit as refusal:
+        return _flash_over(refusal.program)
+    return 0
+
+
+def _flash_over(program: Program) -> int:
+    return program.flash_bytes - (program.options.budget.flash or program.flash_bytes)
 
 
 def _with_camera(model: Model, request: Request) -> Model:
