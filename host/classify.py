@@ -6,7 +6,7 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,85 +16,11 @@ from kibinet.system.command import make_parser, print_json, run
 from kibinet.system.text import printable
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from host.inference.runner import Runner
+    from host.inference.classifiers import Classified
     from kibinet.chain import FrontEnd
-    from kibinet.preprocess.box import Box
 
-TOP = 5
 BAR_COLUMNS = 20
 DRAWN_FORMATS = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
-
-
-@dataclass(frozen=True)
-class Prediction:
-    index: int
-    label: str
-    probability: float
-
-
-@dataclass(frozen=True)
-class Classified:
-    file: str
-    index: int
-    label: str
-    confidence: float
-    accepted: bool  # false when unsure, and for the class that means "nothing here"
-    verdict: str
-    top: tuple[Prediction, ...]
-    seconds: float  # on a board, from first byte to answer
-    box: Box | None  # the finder's, in the picture's pixels; None if the middle was read
-
-
-def read_input(path: Path, front_end: FrontEnd) -> np.ndarray:
-    """A picture, or a recording's samples."""
-    from kibinet.datasets.images import read_image
-    from kibinet.datasets.recordings import read_recording
-    from kibinet.datasets.sources import as_file
-    from kibinet.frontends.stream import Stream
-
-    if isinstance(front_end, Stream):
-        return read_recording(as_file(path), front_end)
-    return read_image(path)
-
-
-def classify(runner: Runner, raw: np.ndarray, name: str = "") -> Classified:
-    """`raw` is an RGB uint8 picture of any size, or samples: then it is the mean of its windows."""
-    import numpy as np
-
-    from kibinet.frontends.stream import Stream
-
-    runner.require_classifier()
-    if isinstance(front_end := runner.card.front_end, Stream):
-        box = None
-        inputs = [runner.quantise(front_end.prepare(each)) for each in front_end.excerpts(raw)]
-    else:
-        box = runner.find(raw)
-        inputs = [runner.prepare_box(raw, box)]
-    if runner.graph.states:
-        runner.reset()
-    output = np.mean(list(map(runner.run, inputs)), axis=0).round().astype(np.int8)
-    probabilities = runner.dequantise(output)
-    top = tuple(
-        Prediction(index, runner.labels[index], float(probabilities[index]))
-        for index in _ranking(runner, inputs[0], output)[:TOP]
-    )
-    decision = runner.card.decide(output)
-    verdict = runner.verdict(decision)
-    return Classified(
-        name, **asdict(decision), verdict=verdict, top=top, seconds=runner.seconds, box=box
-    )
-
-
-def _ranking(runner: Runner, values: np.ndarray, output: np.ndarray) -> list[int]:
-    """The answer first. Most probabilities round to nothing, so their logits break the ties."""
-    import numpy as np
-
-    logits = runner.logits(values)
-    logits = output if logits is None else logits.reshape(-1)
-    is_answer = np.arange(output.size) == output.argmax()
-    return np.lexsort((-logits.astype(int), -output.astype(int), ~is_answer)).tolist()
 
 
 def print_results(results: Sequence[Classified]) -> None:
@@ -125,6 +51,7 @@ def draw_results(results: Sequence[Classified], front_end: FrontEnd, file_format
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 
+    from host.inference.classifiers import read_input
     from kibinet.frontends.stream import Stream
 
     with rc_context({"text.parse_math": False}):  # a label may hold a dollar sign
@@ -174,6 +101,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     given = arguments().parse_args(argv)
 
     from convert.containers.opening import open_model
+    from host.inference.classifiers import classify, read_input
     from host.inference.runner import open_runner
     from kibinet.datasets.recordings import kind_for
     from kibinet.model.card import Card

@@ -14,8 +14,8 @@ import itertools
 import json
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,49 +26,11 @@ from kibinet.system.command import make_parser, print_json, run, say
 if TYPE_CHECKING:
     import numpy as np
 
-    from host.inference.detection import DetectedObject, Detector
+    from host.inference.detection import Detected, Detector
 
-VIDEOS = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".wmv")
 DRAWN_FORMATS = (".png", ".jpg", ".jpeg")
 SHEET_WIDTH = 2400  # pixels
 OUTLINE = 255, 60, 200
-
-
-@dataclass(frozen=True)
-class Detected:
-    file: str
-    objects: list[DetectedObject]  # the accepted ones, the surest first
-    frame: int | None = None  # of a video or a camera, from 0
-
-    def __str__(self) -> str:
-        where = self.file if self.frame is None else f"{self.file}, frame {self.frame}"
-        lines = [
-            "  {:6.1%}  {}  (box {}, {} to {}, {})".format(each.confidence, each.label, *each.box)
-            for each in self.objects
-        ]
-        return "\n".join([f"{where}:", *lines]) if lines else f"{where}: nothing found"
-
-
-def detect_file(detector: Detector, path: Path) -> Iterator[tuple[Detected, np.ndarray]]:
-    """Each picture in it, with what was found there."""
-    from kibinet.datasets.images import read_image
-
-    is_video = path.suffix.lower() in VIDEOS
-    for number, image in enumerate(_video_frames(path) if is_video else [read_image(path)]):
-        yield Detected(str(path), detector.detect(image), number if is_video else None), image
-
-
-def _video_frames(path: Path) -> Iterator[np.ndarray]:
-    import cv2
-
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    capture = cv2.VideoCapture(str(path.absolute()))
-    good, frame = capture.read()
-    if not good:
-        raise KibinetError(f"{path}: cannot be read as a video. Save it again as MP4.")
-    while good:
-        yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        good, frame = capture.read()
 
 
 def draw(pictures: Sequence[tuple[Detected, np.ndarray]], suffix: str) -> bytes:
@@ -123,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise KibinetError("Give either files or --camera. --picture is for files.")
 
     from convert.containers.opening import open_model
-    from host.inference.detection import Detector
+    from host.inference.detection import VIDEOS, Detector
     from host.inference.runner import open_runner
     from kibinet.datasets.kinds import PICTURES
 
@@ -136,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         detector = Detector(runner)
         if given.camera is not None:
             _watch(detector, given.camera, given.json)
-        for result, image in (pair for path in paths for pair in detect_file(detector, path)):
+        for result, image in (pair for path in paths for pair in detector.detect_file(path)):
             results.append(result)
             if not given.json:
                 say(result)
@@ -152,6 +114,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _watch(detector: Detector, index: int, as_json: bool) -> None:
     """It ends only with an error or Ctrl+C. In words, only a change in what is seen is told."""
     from host.inference.camera import Camera
+    from host.inference.detection import Detected
 
     seen = None
     with Camera(index) as camera:

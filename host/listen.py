@@ -10,10 +10,9 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +24,6 @@ from kibinet.system.command import make_parser, print_json, run, say
 if TYPE_CHECKING:
     import numpy as np
 
-    from host.inference.listener import Listener
-    from kibinet.frontends import Motion
     from kibinet.frontends.stream import Stream
 
 
@@ -47,15 +44,14 @@ def listen(given: dict[str, Any]) -> Iterator[Event]:
     model = open_model(given["model"], pop_overrides(given))
     source = _source(given, stream_of(model))
     with closing(source), open_runner(model, given["port"], given["board"]) as runner:
-        listener = Listener(runner)
-        for piece in _with_an_end(source, listener):
-            for each in listener.feed(piece):
-                if each.accepted:
-                    yield Event(each.seconds, each.sample, each.index, each.label, each.confidence)
+        for each in Listener(runner).feed_all(source):
+            if each.accepted:
+                yield Event(each.seconds, each.sample, each.index, each.label, each.confidence)
 
 
 def _source(given: dict[str, Any], front_end: Stream) -> Generator[np.ndarray, None, None]:
     from host.sensors.microphone import hear
+    from host.sensors.serial_lines import sense
     from kibinet.datasets.recordings import stream_recording
     from kibinet.datasets.sources import as_file
     from kibinet.frontends import Motion
@@ -68,53 +64,10 @@ def _source(given: dict[str, Any], front_end: Stream) -> Generator[np.ndarray, N
         say("Listening. Ctrl+C ends it.", stderr=True)
         yield from hear(front_end.rate, given["microphone"])
     elif given["sensor"]:
-        yield from _sensed(given["sensor"], given["baud"], front_end)
+        say("Watching. Ctrl+C ends it.", stderr=True)
+        yield from sense(given["sensor"], given["baud"], front_end)
     else:
         raise KibinetError("Give a CSV FILE, or with --sensor the port of a board that prints one.")
-
-
-def _with_an_end(pieces: Iterable[np.ndarray], listener: Listener) -> Iterator[np.ndarray]:
-    """A short clip is padded to a window. After a longer one, the last sample is held.
-
-    That brings a word at the very end to the middle of a window. A model of states would take it
-    for a change, and so gets none.
-    """
-    import numpy as np
-
-    front_end, held = listener.front_end, []
-    count = 0
-    for piece in filter(len, pieces):
-        held.append(piece)
-        count += len(piece)
-        if count >= front_end.window:
-            yield from held
-            held.clear()
-    if held:
-        yield front_end.padded(np.concatenate(held))
-    elif count and not listener.head.lasting:
-        yield piece[-1:].repeat(front_end.window // 2, axis=0)
-
-
-def _sensed(port: str, baud: int, front_end: Motion) -> Iterator[np.ndarray]:
-    import numpy as np
-
-    from host.sensors.serial_lines import measure_rate, read_samples
-    from kibinet.datasets.recordings.logs import SAME_RATE, resampled
-
-    say("Watching. Ctrl+C ends it.", stderr=True)
-    with closing(read_samples(port, baud)) as arriving:
-        first, rate = measure_rate(arriving)
-        if (width := len(first[0].values)) != len(front_end.channels):
-            raise KibinetError(
-                f"{port}: it prints {width} numbers in a line. Have it print only the model's "
-                f"{len(front_end.channels)}: {', '.join(front_end.channels)}."
-            )
-        rows: Iterator[np.ndarray] = (np.array([each.values]) for each in chain(first, arriving))
-        if front_end.rate and abs(rate / front_end.rate - 1) > SAME_RATE:
-            rates = f"The board prints {round(rate, 1):g} samples a second, and the model takes"
-            say(f"{rates} {front_end.rate:.4g}, so they are resampled.", stderr=True)
-            rows = resampled(rows, rate / front_end.rate)
-        yield from rows
 
 
 def _line(event: Event) -> str:

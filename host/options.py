@@ -10,6 +10,7 @@ from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS, find_board
 from kibinet.system.arguments import add_number
 from kibinet.system.command import say
+from kibinet.system.output import check_output, write_output
 
 if TYPE_CHECKING:
     from kibinet.datasets.kinds import FileKind
@@ -48,8 +49,6 @@ def add_sensor_options(parser: argparse.ArgumentParser) -> None:
 
 def check_drawing(target: Path, sources: Sequence[Path], suffixes: Sequence[str]) -> None:
     """Fail now if --picture cannot be drawn for these files."""
-    from kibinet.system.output import check_output
-
     if target.suffix.lower() not in suffixes:
         raise KibinetError(f"{target}: end its name with one of {', '.join(suffixes)}.")
     if target.exists() and any(target.samefile(source) for source in sources):
@@ -60,16 +59,8 @@ def check_drawing(target: Path, sources: Sequence[Path], suffixes: Sequence[str]
 
 
 def save(path: Path, content: bytes) -> None:
-    from kibinet.system.output import write_output
-
     for note in write_output(path.parent, {path.name: content}):
         say(note, stderr=True)
-
-
-def find_pictures(names: Iterable[str]) -> list[Path]:
-    from kibinet.datasets.kinds import PICTURES
-
-    return find_files(names, PICTURES)
 
 
 def find_files(names: Iterable[str], kind: "FileKind") -> list[Path]:

@@ -31,10 +31,9 @@ from kibinet.system.text import printable
 if TYPE_CHECKING:
     from convert.command.conversion import Conversion
     from convert.command.request import Format, Ram
-    from host.classify import Classified
-    from host.detect import Detected
     from host.drive.replay import Replay
-    from host.inference.detection import BoxEvaluation
+    from host.inference.classifiers import Classified
+    from host.inference.detection import BoxEvaluation, Detected
     from host.inference.runner import Runner
     from host.inference.scores import Evaluation
     from host.inference.verify import Check
@@ -149,7 +148,7 @@ def classify(
     A model of sound or motion takes recordings instead: files, or samples at its own rate.
     """
     with connect(model, port, board, find=find, **overrides) as runner:
-        from host.classify import classify
+        from host.inference.classifiers import classify
 
         return [classify(runner, *_raw(each, runner.card.front_end)) for each in pictures]
 
@@ -180,8 +179,7 @@ def detect(
 ) -> list[Detected]:
     """The objects in each picture. The model is a detector, or a classifier with a finder."""
     with connect(model, port, board) as runner:
-        from host.detect import Detected
-        from host.inference.detection import Detector
+        from host.inference.detection import Detected, Detector
 
         detector = Detector(runner)
         images = (_raw(each, runner.card.front_end) for each in pictures)
@@ -244,7 +242,7 @@ def replay(
 
 
 def _raw(given: AnyPath | np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, str]:
-    from host.classify import read_input
+    from host.inference.classifiers import read_input
     from host.inference.listener import as_samples
 
     if isinstance(given, str | os.PathLike):

@@ -6,8 +6,9 @@ from bench.avr import run_on_avr
 from convert.compiler import compile_model
 from convert.program import Options
 from host.inference.runner import HostRunner
-from host.options import find_pictures
+from host.options import find_files
 from kibinet.datasets.images import read_image
+from kibinet.datasets.kinds import PICTURES
 from kibinet.hardware.boards import find_board
 from kibinet.model.file import load_model
 
@@ -19,7 +20,7 @@ def main() -> None:
     parser.add_argument("--board", type=find_board, default="nano")
     parser.add_argument("--most", type=int, default=20, help="pictures, evenly spread")
     arguments = parser.parse_args()
-    model, board, paths = arguments.model, arguments.board, find_pictures(arguments.pictures)
+    model, board, paths = arguments.model, arguments.board, find_files(arguments.pictures, PICTURES)
 
     paths = paths[:: max(1, len(paths) // arguments.most)][: arguments.most]
     runner = HostRunner(model)

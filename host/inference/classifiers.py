@@ -1,10 +1,11 @@
-"""A classifier of either kind, float or int8, that takes raw samples."""
+"""Classifying raw samples: one in full detail, or many with a float or an int8 model."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,11 +15,15 @@ from convert.quantise.float_model.operators import needs_quantising
 from convert.quantise.float_model.run import FloatModel
 from convert.read import read_source
 from host.inference.runner import Runner, no_classifier, no_preprocessing, open_runner
-from kibinet.chain import Port
+from kibinet.chain import FrontEnd, Port
+from kibinet.datasets.images import read_image
+from kibinet.datasets.recordings import read_recording
+from kibinet.datasets.sources import as_file
 from kibinet.errors import naming
 from kibinet.finder import open_finder
 from kibinet.finder.objects import choose_box
 from kibinet.frontends import Picture, TensorInput
+from kibinet.frontends.stream import Stream
 from kibinet.hardware.boards import Board
 from kibinet.heads import Classes
 from kibinet.heads.classes import Decision
@@ -28,6 +33,7 @@ from kibinet.model.linear import scaled
 from kibinet.preprocess.box import Box
 from kibinet.system.isolated import call_isolated
 
+TOP = 5  # classes in an answer
 PROBABILITY = Port((), 1 / 256, -128)  # as an int8 softmax gives it
 
 
@@ -136,3 +142,62 @@ def sharing_cards(models: Sequence[Model]) -> list[Model]:
         card = replace(own, front_end=front_end, head=own.head if own.labels else known.head)
         shared.append(replace(model, given_card=card))
     return shared
+
+
+@dataclass(frozen=True)
+class Prediction:
+    index: int
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Classified:
+    file: str
+    index: int
+    label: str
+    confidence: float
+    accepted: bool  # false when unsure, and for the class that means "nothing here"
+    verdict: str
+    top: tuple[Prediction, ...]
+    seconds: float  # on a board, from first byte to answer
+    box: Box | None  # the finder's, in the picture's pixels; None if the middle was read
+
+
+def read_input(path: Path, front_end: FrontEnd) -> np.ndarray:
+    """A picture, or a recording's samples."""
+    if isinstance(front_end, Stream):
+        return read_recording(as_file(path), front_end)
+    return read_image(path)
+
+
+def classify(runner: Runner, raw: np.ndarray, name: str = "") -> Classified:
+    """`raw` is an RGB uint8 picture of any size, or samples: then it is the mean of its windows."""
+    runner.require_classifier()
+    if isinstance(front_end := runner.card.front_end, Stream):
+        box = None
+        inputs = [runner.quantise(front_end.prepare(each)) for each in front_end.excerpts(raw)]
+    else:
+        box = runner.find(raw)
+        inputs = [runner.prepare_box(raw, box)]
+    if runner.graph.states:
+        runner.reset()
+    output = np.mean(list(map(runner.run, inputs)), axis=0).round().astype(np.int8)
+    probabilities = runner.dequantise(output)
+    top = tuple(
+        Prediction(index, runner.labels[index], float(probabilities[index]))
+        for index in _ranking(runner, inputs[0], output)[:TOP]
+    )
+    decision = runner.card.decide(output)
+    verdict = runner.verdict(decision)
+    return Classified(
+        name, **asdict(decision), verdict=verdict, top=top, seconds=runner.seconds, box=box
+    )
+
+
+def _ranking(runner: Runner, values: np.ndarray, output: np.ndarray) -> list[int]:
+    """The answer first. Most probabilities round to nothing, so their logits break the ties."""
+    logits = runner.logits(values)
+    logits = output if logits is None else logits.reshape(-1)
+    is_answer = np.arange(output.size) == output.argmax()
+    return np.lexsort((-logits.astype(int), -output.astype(int), ~is_answer)).tolist()

@@ -1,15 +1,17 @@
 """The objects in a picture, by a detector or by a classifier with a finder, and their scores."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from host.inference.runner import Runner
 from kibinet.datasets.annotations import FORMATS, AnnotatedPicture, Annotation, list_annotated
+from kibinet.datasets.images import read_image
 from kibinet.datasets.labelled import LEFT_OUT, match_label
 from kibinet.datasets.sources import File, label_key, list_files
 from kibinet.errors import KibinetError
@@ -22,6 +24,8 @@ from kibinet.model.file import Model
 from kibinet.preprocess.box import Box
 from kibinet.system.text import listed
 
+VIDEOS = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".wmv")
+
 
 @dataclass(frozen=True)
 class DetectedObject:
@@ -30,6 +34,21 @@ class DetectedObject:
     label: str
     confidence: float
     accepted: bool
+
+
+@dataclass(frozen=True)
+class Detected:
+    file: str
+    objects: list[DetectedObject]  # the accepted ones, the surest first
+    frame: int | None = None  # of a video or a camera, from 0
+
+    def __str__(self) -> str:
+        where = self.file if self.frame is None else f"{self.file}, frame {self.frame}"
+        lines = [
+            "  {:6.1%}  {}  (box {}, {} to {}, {})".format(each.confidence, each.label, *each.box)
+            for each in self.objects
+        ]
+        return "\n".join([f"{where}:", *lines]) if lines else f"{where}: nothing found"
 
 
 @dataclass(frozen=True)
@@ -71,6 +90,12 @@ class Detector:
         """The accepted objects in an RGB uint8 picture, the surest first."""
         return [each for each in self.candidates(image, None) if each.accepted]
 
+    def detect_file(self, path: Path) -> Iterator[tuple[Detected, np.ndarray]]:
+        """Each picture in it, with what was found there."""
+        is_video = path.suffix.lower() in VIDEOS
+        for number, image in enumerate(_video_frames(path) if is_video else [read_image(path)]):
+            yield Detected(str(path), self.detect(image), number if is_video else None), image
+
     def candidates(self, image: np.ndarray, least: float | None) -> list[DetectedObject]:
         """With those that are not accepted: a detector's down to the confidence `least`."""
         if not self._reads:
@@ -85,6 +110,17 @@ class Detector:
             for box, decision in read_objects(self._finder, image, partial(self.runner.read, image))
             if decision.index != self.runner.card.background
         ]
+
+
+def _video_frames(path: Path) -> Iterator[np.ndarray]:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    capture = cv2.VideoCapture(str(path.absolute()))
+    good, frame = capture.read()
+    if not good:
+        raise KibinetError(f"{path}: cannot be read as a video. Save it again as MP4.")
+    while good:
+        yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+        good, frame = capture.read()
 
 
 class _Runtime:

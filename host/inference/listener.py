@@ -1,6 +1,7 @@
 """A model of sound or motion on a stream of samples, as `model_feed` runs it on a chip."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -10,18 +11,17 @@ from kibinet.errors import KibinetError
 from kibinet.frontends import Motion
 from kibinet.frontends.stream import SlidingWindow, Stream
 from kibinet.heads import Events
+from kibinet.heads.classes import Decision
 from kibinet.heads.events import Smoother
 from kibinet.model.file import Model
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Decision):
+    """It is accepted once for each event."""
+
     seconds: float | None  # to the middle of its window; None if the model knows no rate
     sample: int  # the same in samples
-    index: int
-    label: str
-    confidence: float
-    accepted: bool  # true once for each event
     probabilities: np.ndarray  # of every class, smoothed
 
 
@@ -78,5 +78,23 @@ class Listener:
             middle = end - self.front_end.window // 2
             seconds = middle / self.front_end.rate if self.front_end.rate else None
             shares = runner.dequantise(smoothed)
-            answers.append(Answer(seconds, middle, **asdict(decision), probabilities=shares))
+            answers.append(Answer(*astuple(decision), seconds, middle, shares))
         return answers
+
+    def feed_all(self, pieces: Iterable[np.ndarray]) -> Iterator[Answer]:
+        """A short clip is padded to a window. After a longer one, the last sample is held.
+
+        That brings a word at the very end to the middle of a window. A model of states would take
+        it for a change, and so gets none.
+        """
+        held, count = [], 0
+        for piece in filter(len, pieces):
+            held.append(piece)
+            count += len(piece)
+            if count >= self.front_end.window:
+                yield from self.feed(np.concatenate(held))
+                held.clear()
+        if held:
+            yield from self.feed(self.front_end.padded(np.concatenate(held)))
+        elif count and not self.head.lasting:
+            yield from self.feed(piece[-1:].repeat(self.front_end.window // 2, axis=0))

@@ -4,14 +4,19 @@ import math
 import re
 import time
 from collections.abc import Generator, Iterator
-from itertools import islice
+from contextlib import closing
+from itertools import chain, islice
 from statistics import mode
 from typing import NamedTuple
 
+import numpy as np
 import serial
 
 from host.link.ports import find_port, open_port
+from kibinet.datasets.recordings.logs import SAME_RATE, resampled
 from kibinet.errors import KibinetError
+from kibinet.frontends import Motion
+from kibinet.system.command import say
 
 PATIENCE = 5  # seconds with no sample; an Uno takes two to restart when its port is opened
 SETTLING = 10  # lines, which show how many numbers a sample has
@@ -32,7 +37,24 @@ def read_samples(name: str, baud: int) -> Generator[Sample, None, None]:
         yield from (sample for sample in samples if len(sample.values) == width)
 
 
-def measure_rate(samples: Iterator[Sample]) -> tuple[list[Sample], float]:
+def sense(port: str, baud: int, front_end: Motion) -> Iterator[np.ndarray]:
+    """Samples for a model of motion, at its own rate."""
+    with closing(read_samples(port, baud)) as arriving:
+        first, rate = _measure_rate(arriving)
+        if (width := len(first[0].values)) != len(front_end.channels):
+            raise KibinetError(
+                f"{port}: it prints {width} numbers in a line. Have it print only the model's "
+                f"{len(front_end.channels)}: {', '.join(front_end.channels)}."
+            )
+        rows: Iterator[np.ndarray] = (np.array([each.values]) for each in chain(first, arriving))
+        if front_end.rate and abs(rate / front_end.rate - 1) > SAME_RATE:
+            rates = f"The board prints {round(rate, 1):g} samples a second, and the model takes"
+            say(f"{rates} {front_end.rate:.4g}, so they are resampled.", stderr=True)
+            rows = resampled(rows, rate / front_end.rate)
+        yield from rows
+
+
+def _measure_rate(samples: Iterator[Sample]) -> tuple[list[Sample], float]:
     """Those of the next second, and how many come in a second."""
     taken = [next(samples)]
     while (seconds := taken[-1].seconds - taken[0].seconds) < 1:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from host.options import add_find_option, add_port_options, find_pictures
+from host.options import add_find_option, add_port_options, find_files
 from kibinet.system.command import make_parser, run
 
 
@@ -50,11 +50,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     from host.inference.camera import Camera
     from host.simon import play
     from host.simon.session import open_session
+    from kibinet.datasets.kinds import PICTURES
     from kibinet.model.file import load_model
     from kibinet.system.console import Terminal
 
     model = load_model(arguments.model) if arguments.model else None
-    paths = find_pictures(arguments.images or ())
+    paths = find_files(arguments.images or (), PICTURES)
     console = Terminal()
     with ExitStack() as stack:
         camera = None if arguments.camera is None else stack.enter_context(Camera(arguments.camera))

@@ -10,12 +10,13 @@ from rich.live import Live
 
 from convert.firmware import SIGNS
 from host.inference.camera import Camera
-from host.options import find_pictures
+from host.options import find_files
 from host.simon.base import Session
 from host.simon.game import RELEASE, ROUNDS
 from host.simon.view import lcd_panel, prediction_view
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.datasets.images import read_image
+from kibinet.datasets.kinds import PICTURES
 from kibinet.errors import KibinetError
 
 PHOTO_SECONDS = 1.0  # less than RELEASE, so that photos of one sign in a row are one held sign
@@ -52,7 +53,9 @@ def play_asking(session: Session, console: Console) -> None:
             console.print(lcd_panel(session.press(int(typed))))
             continue
         try:
-            pictures = [(read_image(path), str(path)) for path in find_pictures([_path(typed)])]
+            pictures = [
+                (read_image(path), str(path)) for path in find_files([_path(typed)], PICTURES)
+            ]
         except (KibinetError, OSError) as error:
             console.print(str(error), style="red", markup=False)
             continue

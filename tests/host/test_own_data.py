@@ -11,6 +11,7 @@ from convert.graph import reference
 from convert.quantise.pipeline import quantise
 from convert.read import read_graph
 from host import classify, evaluate
+from host.inference import classifiers
 from kibinet import api
 from kibinet.datasets.hands.drawn import draw_hand
 from kibinet.errors import KibinetError
@@ -136,5 +137,5 @@ def test_classify_ranks_by_logits_without_a_second_run(monkeypatch):
         last = runner.graph.layers[-1].inputs[0]
         logits = reference.evaluate(runner.graph, [values])[last].ravel()
         monkeypatch.setattr(reference.Interpreter, "evaluate", None)
-        top = [guess.index for guess in classify.classify(runner, draw_hand(2)).top]
+        top = [guess.index for guess in classifiers.classify(runner, draw_hand(2)).top]
     assert np.abs(logits[top].astype(int) - np.sort(logits)[::-1][:5]).max() <= 2

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from host.classify import classify
+from host.inference.classifiers import classify
 from host.inference.runner import HostRunner
 from host.simon.game import ROUNDS
 from host.simon.session import open_session

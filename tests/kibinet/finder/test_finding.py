@@ -12,6 +12,7 @@ from PIL import Image
 from rich.console import Console
 
 from host import classify, evaluate
+from host.inference import classifiers
 from host.simon.session import open_session
 from host.simon.view import prediction_view
 from kibinet import api
@@ -121,7 +122,7 @@ def test_runners_up_are_ranked_by_logit():
     brightness = np.array([0, 10, 255, 0, 40, 200, 25], np.uint8)
     picture = np.broadcast_to(brightness[:, np.newaxis], (1, 7, 3)).copy()
     with open_session(stripe_model(), live=False) as session:
-        top = classify.classify(session.runner, picture).top
+        top = classifiers.classify(session.runner, picture).top
     assert [guess.index for guess in top] == [2, 5, 4, 6, 1]
     assert top[2].probability == top[4].probability == 0
 
