@@ -20,6 +20,7 @@ from train.cost import cost_on
 from train.migration import migrate
 from train.objectives import objective_for
 from train.progress import Listener, Progress, ignore
+from train.report import data_report, full_report
 from train.task import HOST, TRIAL_SAMPLES, Request, Result, Task
 from train.tasks import task_module
 
@@ -41,8 +42,6 @@ def train(request: Request, listen: Listener = ignore) -> Result:
 
 def explore(request: Request, listen: Listener = ignore) -> Path:
     """Write the data half of the report alone."""
-    from train.report import data_report
-
     task, (folder, name) = _describe(request, listen), _place(request)
     listen(Progress("reporting", note=objective_for(task.card.head).data_summary(task.data.train)))
     _publish(folder, {f"{name}-data.html": data_report(name, task)}, listen)
@@ -66,7 +65,6 @@ def train_task(task: Task, request: Request, listen: Listener = ignore) -> Resul
     require_tensorflow()
     from train.loop.finishing import finish
     from train.loop.selection import Selection
-    from train.report import full_report
 
     task, (folder, name) = _as_requested(task, request), _place(request)
     with _sole_use_of(folder):

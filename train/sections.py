@@ -11,6 +11,7 @@ from kibinet.datasets.recordings.sounds import wav_bytes
 from kibinet.frontends import Picture
 from kibinet.frontends.sound.spectrogram import Spectrogram
 from kibinet.frontends.stream import Stream
+from kibinet.system.text import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
 class Gallery:
     images: Sequence[np.ndarray]  # RGB uint8, or float32 as a front end gives them
     captions: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
 
 
 @dataclass(frozen=True)

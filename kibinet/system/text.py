@@ -1,6 +1,7 @@
 """Users' names and labels, made fit to show."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 LISTED = 12  # names in a message
 
@@ -10,6 +11,12 @@ _LATIN_1 = {0xDC00 + byte: chr(byte) for byte in range(0x80, 0x100)}
 _CONTROLS = {
     code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"
 }
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: Sequence[Sequence[object]]
+    text_columns: int = 1  # those after them hold numbers
 
 
 def readable(text: str) -> str:

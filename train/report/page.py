@@ -24,16 +24,12 @@ def render(title: str, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"kind": _kind, "picture": _picture, "plot": _plot, "sound": _sound}
+    environment.filters |= {"address": _address, "picture": _picture, "plot": _plot}
     return environment.get_template("page.html.j2").render(title=title, sections=sections)
 
 
-def _kind(part: object) -> str:
-    return type(part).__name__
-
-
-def _address(kind: str, content: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _picture(pixels: np.ndarray) -> str:
@@ -43,11 +39,7 @@ def _picture(pixels: np.ndarray) -> str:
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     kind, content = "png" if max(image.size) <= SMALL else "jpeg", io.BytesIO()
     image.save(content, kind)
-    return _address(f"image/{kind}", content)
-
-
-def _sound(wav: bytes) -> str:
-    return _address("audio/wav", io.BytesIO(wav))
+    return _address(content.getvalue(), f"image/{kind}")
 
 
 def _plot(figure: Figure) -> str:
@@ -58,4 +50,4 @@ def _plot(figure: Figure) -> str:
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(content, format="svg", bbox_inches="tight", metadata={"Date": None})
-    return _address("image/svg+xml", content)
+    return _address(content.getvalue(), "image/svg+xml")

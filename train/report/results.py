@@ -43,7 +43,6 @@ def model_sections(task: Task, result: Result) -> list[Section]:
 
 
 def _cost(cost: Cost) -> Section:
-    layers = layer_table(cost.program)
     firmware = cost.program.options.app
     return Section(
         "Cost on the chip",
@@ -51,7 +50,7 @@ def _cost(cost: Cost) -> Section:
             f"It needs {cost}{f', with the {firmware} firmware' if firmware else ''}. "
             "The time is an estimate, and leaves out the serial transfer.",
             *([cost.refusal] if cost.refusal else []),
-            Table(layers.header, layers.rows),
+            layer_table(cost.program),
         ],
     )
 

@@ -1,16 +1,10 @@
 """The wording that the terminal and the page share."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from convert.program import Program
 from convert.quantise.error_report import ErrorReport
-
-
-class TextTable(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-    text_columns: int = 1  # those after them hold numbers
+from kibinet.system.text import Table
 
 
 @dataclass(frozen=True)
@@ -76,21 +70,19 @@ def _time(program: Program, cycles: int) -> str:
     return text
 
 
-def layer_table(program: Program) -> TextTable:
+def layer_table(program: Program) -> Table:
     timed = program.cycles is not None
     rows = []
     for layer in program.layers:
         numbers = [layer.macs, layer.flash_bytes, layer.ram_bytes, *[layer.cycles or 0] * timed]
         shape = "x".join(map(str, layer.shape)).removeprefix("1x1x")
         rows.append([layer.name, layer.kind, shape, *(f"{number:,}" for number in numbers)])
-    return TextTable(
-        ["Layer", "Kind", "Output", "MACs", "Flash", "RAM", *["Cycles"] * timed], rows, 2
-    )
+    return Table(["Layer", "Kind", "Output", "MACs", "Flash", "RAM", *["Cycles"] * timed], rows, 2)
 
 
-def error_table(errors: ErrorReport) -> TextTable:
+def error_table(errors: ErrorReport) -> Table:
     rows = [[each.name, f"{each.error:.1%}", f"{each.own_error:.1%}"] for each in errors.layers]
-    return TextTable(["Layer", "Error so far", "Its own error"], rows)
+    return Table(["Layer", "Error so far", "Its own error"], rows)
 
 
 def error_verdict(errors: ErrorReport) -> str:
