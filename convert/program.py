@@ -7,7 +7,6 @@ from convert.graph import Graph, Shape
 from convert.memo import Memo
 from kibinet.hardware.boards import Board, Drivers, Reserve
 from kibinet.hardware.caches import FlashCache
-from kibinet.hardware.processors import Architecture
 from kibinet.model.card import App
 
 
@@ -51,7 +50,7 @@ class Options:
             return None
         if self.ram:
             return self.budget.ram
-        if self.board is None or self.board.processor.architecture is Architecture.AVR:
+        if self.board is None or self.board.is_avr:
             return None
         quarter = (self.board.ram - self.board.reserve.ram) // 4
         return min(quarter, self.most_spare_ram or quarter)

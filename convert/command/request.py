@@ -9,7 +9,6 @@ from convert.output import Format
 from convert.output.names import check_name
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS, Board, find_board
-from kibinet.hardware.processors import Architecture
 from kibinet.model.overrides import NO_OVERRIDES, Overrides
 from kibinet.system.arguments import byte_size
 
@@ -95,7 +94,7 @@ class Request:
         if self.format != "source" or self.target == "tflite":
             return self.format == "project"
         board = self._named_board() or FIRMWARE_BOARD
-        return self.out is None and board.processor.architecture is Architecture.AVR
+        return self.out is None and board.is_avr
 
     @property
     def adds_firmware(self) -> bool:

@@ -39,10 +39,6 @@ def identity(model: Model) -> bytes:
     return zlib.crc32(model.data).to_bytes(4, "big")
 
 
-def output_bytes(graph: Graph) -> int:
-    return sum(port.tensor.size for port in graph.outputs)
-
-
 def lcd_text(label: str, index: int) -> str:
     """A class's name in ASCII, on at most two rows. One that ASCII cannot spell gets its number."""
     plain = unicodedata.normalize("NFKD", label.replace("ß", "ss"))
@@ -110,7 +106,7 @@ def model_files(model: Model, program: Program) -> dict[str, str]:
         "TESTS_PIE": f"{name.upper()}_TESTS_PIE",  # likewise
         "PIE_VERDICTS": f"{name}_pie_passed, {name}_pie_failed",
         "MODEL_IDENTITY": ", ".join(f"0x{byte:02X}" for byte in identity(model)),
-        "OUTPUT_BYTES": output_bytes(graph),
+        "OUTPUT_BYTES": graph.output_bytes,
         "THRESHOLD_LEVEL": f"({card.threshold_level})",
         "BACKGROUND_CLASS": NO_CLASS if card.background is None else int(card.background),
     }
@@ -149,7 +145,7 @@ def _defines(settings: dict[str, object]) -> str:
 
 def check_app(model: Model, graph: Graph, app: App) -> None:
     labels = model.card.labels if model.card else ()
-    size = output_bytes(graph)
+    size = graph.output_bytes
     if app != "generic" and (len(graph.outputs) != 1 or not 2 <= size < NO_CLASS - 2):
         raise KibinetError(
             f"{model.name}: the {app} firmware needs a classifier with one output. "
@@ -164,7 +160,7 @@ def check_app(model: Model, graph: Graph, app: App) -> None:
 
 def label_texts(model: Model, graph: Graph) -> list[str]:
     labels = dict(enumerate(model.card.labels if model.card else ()))
-    return [lcd_text(labels.get(index, ""), index) for index in range(output_bytes(graph))]
+    return [lcd_text(labels.get(index, ""), index) for index in range(graph.output_bytes)]
 
 
 def _c_string(text: str) -> str:

@@ -5,11 +5,11 @@ An Arduino core's own share is the board's reserve, which comes off the budget.
 
 from dataclasses import dataclass, replace
 
-from convert.firmware import LARGEST_RING, check_app, label_texts, least_ring, output_bytes
+from convert.firmware import LARGEST_RING, check_app, label_texts, least_ring
 from convert.graph import Graph
 from convert.program import Options, Program
 from kibinet.hardware.boards import Board, Drivers
-from kibinet.hardware.processors import Architecture, Feature
+from kibinet.hardware.processors import Feature
 from kibinet.model.card import App
 from kibinet.model.file import Model
 
@@ -56,7 +56,7 @@ def footprint(model: Model, graph: Graph, options: Options) -> Footprint:
     if options.board and options.library:
         labels = model.card.labels if model.card else ()
         texts = sum(len(label.encode()) + 1 + LABEL_CASE for label in labels)
-        return Footprint(texts, output_bytes(graph))
+        return Footprint(texts, graph.output_bytes)
     return NOTHING
 
 
@@ -83,11 +83,11 @@ def _firmware(model: Model, graph: Graph, app: App, board: Board, arducam: bool)
     check_app(model, graph, app)
     texts = label_texts(model, graph) if app == "label" else []
     flash = sum(len(text) + 1 for text in texts)
-    ram = least_ring(app, board, arducam) + output_bytes(graph)
+    ram = least_ring(app, board, arducam) + graph.output_bytes
     if graph.states:
-        flash, ram = flash + STATE_FLASH, ram + STATE_RAM + output_bytes(graph)
+        flash, ram = flash + STATE_FLASH, ram + STATE_RAM + graph.output_bytes
     # With a core, the stack of its interrupts is in the reserve.
-    if board.processor.architecture is not Architecture.AVR:
+    if not board.is_avr:
         return Footprint(flash + FLASH[app] + 400, ram + RAM[app] + 28, 40, 120, 176)
     if board.drivers is Drivers.ARDUINO:
         if board.lcd_pins and app != "generic":

@@ -112,6 +112,10 @@ class Graph:
         return self.sources + [layer.output for layer in self.layers]
 
     @property
+    def output_bytes(self) -> int:
+        return sum(port.tensor.size for port in self.outputs)
+
+    @property
     def state_bytes(self) -> int:
         return sum(state.before.size for state in self.states)
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from convert.firmware import identity, output_bytes
+from convert.firmware import identity
 from convert.graph import Conv, Graph, Softmax, Tensor, reference
 from convert.read import read_graph, read_source
 from host.inference.board import connect, flashed_model
@@ -191,7 +191,7 @@ class BoardRunner(Runner):
         answer = self.link.request(
             kind,
             self._flatten(values).tobytes(),
-            output_bytes(self.graph),
+            self.graph.output_bytes,
             patience=self._patience,
             recovery=self._recovery,
         )

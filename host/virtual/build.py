@@ -13,7 +13,6 @@ from host.virtual.avr_tools import check_simulator, run_tool
 from host.virtual.cores.toolchain import Image, build_image
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS, Board, Drivers
-from kibinet.hardware.processors import Architecture
 from kibinet.model.card import App
 from kibinet.model.file import Model
 from kibinet.packages import FIRMWARE
@@ -65,7 +64,7 @@ def build_program(
         folder = Path(temporary)
         write_files(folder, files)
         arguments, linked = [*FLAGS, *defines, *built], None
-        if board.processor.architecture is Architecture.AVR:
+        if board.is_avr:
             image, static = _build_for_avr(folder, board.processor.name, arguments)
         else:
             linked = build_image(folder, board.processor, arguments)

@@ -20,6 +20,7 @@ from kibinet.hardware.processors import (
     RV32IMC,
     XTENSA_LX6,
     XTENSA_LX7,
+    Architecture,
     Processor,
 )
 
@@ -65,6 +66,10 @@ class Board:
     window: int = 252  # bytes that the host may send ahead: whole credits, in one byte
     native_usb: bool = False  # the port is the processor's own, and goes whenever that resets
     held_by_dtr: bool = False  # its USB adapter holds it in reset while DTR and RTS are asserted
+
+    @property
+    def is_avr(self) -> bool:
+        return self.processor.architecture is Architecture.AVR
 
     @property
     def environments(self) -> tuple[str, ...]:

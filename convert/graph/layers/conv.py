@@ -94,6 +94,11 @@ class Conv(Windowed):
         return self.output.shape[0] * self.pool[0], self.output.shape[1] * self.pool[1]
 
     @property
+    def pooled(self) -> int:
+        """Windows for each output value."""
+        return prod(self.pool)
+
+    @property
     def is_dense(self) -> bool:
         """Whether every output reads the whole input, once."""
         return (
@@ -113,7 +118,7 @@ class Conv(Windowed):
 
     @property
     def taps(self) -> int:
-        return prod(self.pool) * self.weights[0].size
+        return self.pooled * self.weights[0].size
 
     @property
     def macs(self) -> int:

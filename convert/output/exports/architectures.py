@@ -22,7 +22,7 @@ class Build:
         if self.program is None:
             return f"For {self.part.title}: too large, and left out."
         board = self.program.options.board
-        sized = f", sized for the {board.title}" if board and _is_avr(board) else ""
+        sized = f", sized for the {board.title}" if board and board.is_avr else ""
         sizes = f"{self.program.flash_bytes:,} bytes of flash and {self.program.ram_bytes:,} of RAM"
         if frames := self.program.frames:
             sizes += f"; {frames.flash_bytes:,} and {frames.ram_bytes:,} with {frames.function}"
@@ -42,7 +42,7 @@ class Build:
         Its linker would name a stray opcode or a region, or leave the stack to overflow.
         """
         program = self.program
-        if program is None or not (board := program.options.board) or not _is_avr(board):
+        if program is None or not (board := program.options.board) or not board.is_avr:
             return
         yield (
             "!defined(__AVR_HAVE_MUL__) || !defined(__AVR_HAVE_JMP_CALL__)",
@@ -52,7 +52,7 @@ class Build:
         for other in BOARDS.values():
             # Processors with a board of their own, whose bootloader and core are known.
             alike = [each for each in BOARDS.values() if each.processor == other.processor]
-            if _is_avr(other) and alike == [other] and not _fits(program, other):
+            if other.is_avr and alike == [other] and not _fits(program, other):
                 chip = other.processor.name.upper().replace("ATMEGA", "ATmega")
                 yield f"defined(__AVR_{chip}__)", f"{remedy} --board {other.name}"
         reserve = program.options.reserve
@@ -93,10 +93,6 @@ def _compile(model: Model, asked: Options, target: str, part: LibraryPart) -> Pr
 
 def _architecture(part: LibraryPart) -> Architecture | None:
     return BOARDS[part.boards[0]].processor.architecture if part.boards else None
-
-
-def _is_avr(board: Board) -> bool:
-    return board.processor.architecture is Architecture.AVR
 
 
 def _fits(program: Program, board: Board) -> bool:

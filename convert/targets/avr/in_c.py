@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from math import prod
 
 from convert.graph import Conv, Graph, Layer
 from convert.plan.backend import Driver
@@ -33,7 +32,7 @@ class AvrInC(Portable):
         job = operation.job
         callee = self.scale_stack if "scale" in kernel.routines else 0
         if isinstance(job, Conv):
-            cycles = 29 * job.macs + 240 * job.output.size * prod(job.pool)
+            cycles = 29 * job.macs + 240 * job.output.size * job.pooled
         elif isinstance(job, Layer):
             cycles = job.output.size * (300 + 40 * job.taps if kernel.routines else 20)
         else:

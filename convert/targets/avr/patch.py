@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -56,11 +55,9 @@ class PatchShape:
     def registers(self) -> list[list[int]]:
         """Of each pixel's sum. Only the first must be clear of Y, which then stores it."""
         first = 2 + len(self.patch)
-        return [[first + 3 * pixel + byte for byte in range(3)] for pixel in range(self._pixels)]
-
-    @property
-    def _pixels(self) -> int:
-        return prod(self.layer.pool)
+        return [
+            [first + 3 * pixel + byte for byte in range(3)] for pixel in range(self.layer.pooled)
+        ]
 
     def taps(self, output: int) -> list[Tap]:
         """The small positive weights first, while two bytes are sure to hold the sum."""
@@ -86,11 +83,11 @@ class PatchShape:
 
     @property
     def is_possible(self) -> bool:
-        products = self._pixels * self.layer.weights[0].size
+        products = self.layer.pooled * self.layer.weights[0].size
         return (
             self.scratch <= VARIABLES + MOST_RESULT_BYTES
-            and self.batch * (10 * products + 20 * self._pixels) <= LARGEST_BODY
-            and len(self.patch) + max(3 * self._pixels, 5) <= REGISTERS
+            and self.batch * (10 * products + 20 * self.layer.pooled) <= LARGEST_BODY
+            and len(self.patch) + max(3 * self.layer.pooled, 5) <= REGISTERS
             and max(column for _, _, column in self.patch) <= REACH
         )
 
@@ -100,9 +97,11 @@ class PatchShape:
         taps = int(np.count_nonzero(self.layer.weights))
         rows = len(self.layer.step_rows)
         load = len(self.batches) * (2 * len(self.patch) + 6 * rows + 30)
-        pixel = taps * (1 + 5 * self._pixels) + channels * (4 * self._pixels + 8) + load
+        pixel = taps * (1 + 5 * self.layer.pooled) + channels * (4 * self.layer.pooled + 8) + load
         cycles = width * pixel + channels * (55 + width * REQUANTISE_CYCLES) + 150
-        code = taps * (2 + 8 * self._pixels) + channels * (12 * self._pixels + 4) + 2 * load
+        code = (
+            taps * (2 + 8 * self.layer.pooled) + channels * (12 * self.layer.pooled + 4) + 2 * load
+        )
         return Cost(cycles, cycles, code)
 
     def table(self) -> np.ndarray:

@@ -68,7 +68,7 @@ class Depthwise(Tiled):
             loads = width + len(self._inputs(pixels, range(width)))
             row = loads * (core.load_cycles[1] + core.load_cycles[0] / self.operands[1]) + 6
             row += pixels * width * core.product_cycles + 15 * (not self.rows_unrolled)
-            time += count * (self.passes * height * row + 30)
+            time += count * (self.layer.pooled * height * row + 30)
             size += (loads + 2 * pixels * width) * (height if self.rows_unrolled else 1)
             size += 12 * pixels
         tables = len(self.layer.weights) * self.block_bytes(1) + self.scaling.records.nbytes

@@ -79,12 +79,8 @@ class Tiled(Shape):
         return self.layer.pool[1] * self.stride
 
     @property
-    def passes(self) -> int:
-        return self.layer.pool[0] * self.layer.pool[1]
-
-    @property
     def frame_bytes(self) -> int:
-        return FRAME_BYTES + (4 * self.pixels * self.outputs if self.passes > 1 else 0)
+        return FRAME_BYTES + (4 * self.pixels * self.outputs if self.layer.pooled > 1 else 0)
 
     @property
     def spends_ram(self) -> bool:
@@ -194,7 +190,7 @@ class Direct(Tiled):
         for (outputs, blocks), (pixels, tiles) in product(self.blocks, self.tiles):
             cycles, code = self.tap_cost(pixels, outputs)
             window = self.height * self.pieces * (self.length * cycles + row_cycles)
-            time += blocks * tiles * (self.passes * (window + 10) + 20 + 4 * outputs)
+            time += blocks * tiles * (self.layer.pooled * (window + 10) + 20 + 4 * outputs)
             size += (code * written + 16) * (self.height if self.rows_unrolled else 1)
             size += 40 * pixels * outputs + 80
         size += self.scaling.records.nbytes

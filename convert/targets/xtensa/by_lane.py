@@ -38,7 +38,7 @@ class ByLane(XtensaShape):
 
     @property
     def is_possible(self) -> bool:
-        products = self.passes * self.layer.weights[0].size
+        products = self.layer.pooled * self.layer.weights[0].size
         fits = -self.layer.shifts.max() >= LEAST_SHIFT and -self.layer.shifts.min() <= LARGEST_SHIFT
         return bool(fits) and products <= MOST_PRODUCTS and not self.layer.accumulates
 
@@ -55,8 +55,8 @@ class ByLane(XtensaShape):
     def cost_with(self, gathering: float, product_cycles: float) -> tuple[float, int]:
         products = self.layer.weights[0].size
         window = product_cycles * products + FINISH_CYCLES
-        cycles = self.blocks * (self.layer.output.shape[1] * self.passes * window + 20)
-        code = KERNEL_BYTES + round(4 * self.passes * window)
+        cycles = self.blocks * (self.layer.output.shape[1] * self.layer.pooled * window + 20)
+        code = KERNEL_BYTES + round(4 * self.layer.pooled * window)
         return gathering + cycles, code + self.blocks * self.block_bytes
 
     def tables(self) -> dict[str, np.ndarray]:

@@ -49,11 +49,6 @@ class XtensaShape(Shape):
         firsts = (blocks.start * self.block for blocks in self.slicing.ranges(self.blocks))
         return [*firsts, self.outputs]
 
-    @property
-    def passes(self) -> int:
-        """Windows for each output value."""
-        return self.layer.pool[0] * self.layer.pool[1]
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Gathered(XtensaShape):
@@ -72,7 +67,7 @@ class Gathered(XtensaShape):
 
     def step_cycles(self, window: float, channel: float) -> float:
         """From those that each window adds, and each output channel."""
-        along_row = self.gather.width * (self.passes * (window + 4) + OUTPUT_CYCLES - 4)
+        along_row = self.gather.width * (self.layer.pooled * (window + 4) + OUTPUT_CYCLES - 4)
         each = self.gather.pieces * (along_row + channel + CHANNEL_CYCLES)
         return self.gather_cycles + self.outputs * each
 
@@ -201,7 +196,7 @@ class Mac16Depthwise(XtensaShape):
 
     @cached_property
     def cost(self) -> tuple[float, int]:
-        taps = self.passes * self.layer.weights[0].size
+        taps = self.layer.pooled * self.layer.weights[0].size
         cycles = self.layer.output.shape[1] * (2.8 * taps + OUTPUT_CYCLES) + CHANNEL_CYCLES
         return self.outputs * cycles, KERNEL_BYTES + 9 * taps + self.outputs * self.block_bytes
 

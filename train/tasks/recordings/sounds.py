@@ -13,7 +13,6 @@ from kibinet.datasets.recordings.sounds import read_sound
 from kibinet.errors import KibinetError
 from kibinet.frontends import LogMel
 from kibinet.hardware.boards import BOARDS, Board
-from kibinet.hardware.processors import Architecture
 from train.architecture import Architecture as Layers
 from train.architecture import Conv, Dropout, JoinColumns, Mean
 from train.augment.spectrograms import SpectrogramAugment
@@ -101,7 +100,7 @@ def describe(request: Request, window: str | None = None, max_ms: float | None =
 
 
 def _front_end(board: Board, window: str | None) -> LogMel:
-    usual = EIGHT_BIT if board.processor.architecture is Architecture.AVR else LogMel()
+    usual = EIGHT_BIT if board.is_avr else LogMel()
     if window is None:
         return usual
     least, most = round(SHORTEST * usual.rate), round(LONGEST * usual.rate)
