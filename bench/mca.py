@@ -59,7 +59,7 @@ def cycles(files: Mapping[str, str], input_bytes: int) -> tuple[int, int]:
     ).stdout
     totals = map(int, re.findall(r"Total Cycles: +(\d+)", report))
     pairs = zip(totals, machine.runs.values(), strict=True)
-    return sum(total * count for total, count in pairs) // TURNS, machine.cycles
+    return sum(total * count for total, count in pairs) // TURNS, machine.meter.cycles
 
 
 def main(argv: Sequence[str] | None = None) -> None:

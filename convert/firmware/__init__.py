@@ -107,7 +107,7 @@ def model_files(model: Model, program: Program) -> dict[str, str]:
         "PIE_VERDICTS": f"{name}_pie_passed, {name}_pie_failed",
         "MODEL_IDENTITY": ", ".join(f"0x{byte:02X}" for byte in identity(model)),
         "OUTPUT_BYTES": graph.output_bytes,
-        "THRESHOLD_LEVEL": f"({card.threshold_level})",
+        "THRESHOLD_LEVEL": f"({card.classes.threshold_level})",
         "BACKGROUND_CLASS": NO_CLASS if card.background is None else int(card.background),
     }
     if program.frames and program.frames.function == f"{name}_classify":

@@ -72,7 +72,7 @@ class Classifier(ABC):
         outputs = np.mean(list(map(self.outputs, cases)), axis=0)
         scores = outputs if outputs.size > 1 else np.array([1 - outputs[0], outputs[0]])
         index = int(scores.argmax())
-        least = (self.card.threshold_level + 128) / 256 if self._probabilities else -np.inf
+        least = (self.card.classes.threshold_level + 128) / 256 if self._probabilities else -np.inf
         return index, bool(scores[index] >= least) and index not in self.card.classes.backgrounds
 
 

@@ -35,7 +35,7 @@ class CoreBoard(SimulatedPort):
 
     def _advance(self, deadline: int) -> None:
         """The board runs until it next waits for the line."""
-        machine, before = self._machine, self._machine.cycles
+        machine, before = self._machine, self._machine.meter.cycles
         try:
             if self._started:
                 machine.resume(self._deliver())
@@ -46,7 +46,7 @@ class CoreBoard(SimulatedPort):
                 machine.resume(self._serve(asked[0], asked[1]))
         except Fault as fault:
             raise self._crashed() from fault
-        self.cycles += machine.cycles - before
+        self.cycles += machine.meter.cycles - before
         self.stack_bytes = machine.stack_bytes
         self._check_stack()
 

@@ -72,10 +72,6 @@ class Card:
     def temperature(self) -> float:
         return self.classes.temperature
 
-    @property
-    def threshold_level(self) -> int:
-        return self.classes.threshold_level
-
     def decide(self, output: np.ndarray) -> Decision:
         return self.classes.decide(output)
 

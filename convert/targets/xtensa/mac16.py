@@ -10,14 +10,12 @@ from convert.graph.layers.movement import Reshape
 from convert.plan.kernel import Kernel, LazyText
 from convert.plan.layout import Layout
 from convert.plan.operations import Fill, Load, Operation
-from convert.program import Options
-from convert.targets.assembly import Assembly, InstructionSet, Shape
+from convert.targets.assembly import Assembly, Shape
 from convert.targets.render import render_kernel
 from convert.targets.scalar.scaling import LARGEST_SHIFT, for_one_product
 from convert.targets.xtensa.addition import in_words
 from convert.targets.xtensa.by_output import Mac16Conv, Mac16Depthwise, XtensaShape
 from convert.targets.xtensa.gather import gathers, round_up
-from convert.targets.xtensa.processors import ESP32
 from convert.targets.xtensa.scaling import LEAST_GAIN, XtensaScaling, factors
 
 MOST_DEPTHWISE_PRODUCTS = 256  # for an output value; they are not a loop
@@ -28,11 +26,7 @@ CALLER_BYTES, CALLER_CYCLES = 56, 24  # of the C that gives a kernel its argumen
 
 
 class Mac16(Assembly):
-    def __init__(self, options: Options, instructions: InstructionSet = ESP32) -> None:
-        super().__init__(options, instructions)
-
     def kernels(self, operation: Operation) -> list[Kernel]:
-
         match job := operation.job:
             case Fill():
                 return [self.kernel(operation, "xtensa/fill")]

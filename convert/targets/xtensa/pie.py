@@ -7,7 +7,6 @@ from convert.graph import Binary
 from convert.plan.kernel import Kernel, LazyText, Shared
 from convert.plan.layout import Layout
 from convert.plan.operations import Operation
-from convert.program import Options
 from convert.targets.assembly import Assembly, Shape
 from convert.targets.assembly.listing import without_marks
 from convert.targets.render import render, render_kernel
@@ -16,7 +15,7 @@ from convert.targets.xtensa.by_lane import LANES, LaneConv, LaneDepthwise
 from convert.targets.xtensa.by_output import Mac16Conv, Mac16Depthwise, PieConv
 from convert.targets.xtensa.gather import gathers, round_up
 from convert.targets.xtensa.mac16 import Mac16
-from convert.targets.xtensa.processors import ESP32_S3, code_bytes
+from convert.targets.xtensa.processors import code_bytes
 from convert.targets.xtensa.scaling import XtensaScaling
 from convert.targets.xtensa.self_test import SelfTest
 
@@ -30,9 +29,6 @@ PieShape = PieConv | LaneConv | LaneDepthwise
 
 class Pie(Mac16):
     align = 16
-
-    def __init__(self, options: Options) -> None:
-        super().__init__(options, ESP32_S3)
 
     def depthwise_shapes(self, scaling: XtensaScaling, source: Layout) -> Iterator[Shape]:
         yield from super().depthwise_shapes(scaling, source)

@@ -67,10 +67,6 @@ class Machine:
         self.write(RAM, PAINT * (self.symbols["stack_top"] - RAM))
         self.write(self.symbols["data_start"], image.flash[self.symbols["data_load"] :])
 
-    @property
-    def cycles(self) -> int:
-        return self.meter.cycles
-
     def read(self, address: int, count: int) -> bytes:
         return bytes(self._core.mem_read(address, count))
 

@@ -125,20 +125,15 @@ def _table(file: File) -> dict[str, Entry]:
             return {}
         places = (at for kind in LABELS for at, each in enumerate(header) if kind.fullmatch(each))
         label = next(places, None)
+        columns = [keys.index(key) for key in (*EDGES, "width", "height") if key in keys]
         for row in table.rows:
             if not (picture := next(filter(names_picture, row.cells), None)):
                 continue
             try:
-                edges = [
-                    to_number(row.cell(keys.index(edge)), table.decimal_marks) for edge in EDGES
-                ]
-                size = [
-                    to_number(row.cell(keys.index(side)), table.decimal_marks)
-                    for side in ("width", "height")
-                    if side in keys
-                ]
+                numbers = [to_number(row.cell(at), table.decimal_marks) for at in columns]
             except ValueError as error:
                 raise ValueError(f"line {row.line}: {error}") from None
+            edges, size = numbers[:4], numbers[4:]
             name, number = "" if label is None else row.cell(label), ""
             name = spellings.setdefault(label_key(name), name)
             if is_gtsdb and name.isdecimal() and int(name) < len(gtsrb.LABELS):

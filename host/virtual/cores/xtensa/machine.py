@@ -59,10 +59,6 @@ class XtensaMachine:
         self._self_tests = {at for name, at in self.symbols.items() if "_self_test" in name}
         self.write(self.symbols["data_start"], flash[self.symbols["data_load"] :])
 
-    @property
-    def cycles(self) -> int:
-        return self.meter.cycles
-
     def read(self, address: int, count: int) -> bytes:
         memory, start = (self._ram, address - RAM) if address >= RAM else (self._flash, address)
         return bytes(memory[start : start + count])
