@@ -4,46 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from kibinet.hardware.boards import BOARDS, Board, find_board
+from kibinet.hardware.boards import BOARDS, find_board
 from kibinet.model.overrides import MODEL_HELP, add_override_options, pop_overrides
 from kibinet.system.command import make_parser, print_json, run
 
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from host.inference.board_fit import Fit
+    from host.inference.board_fit import Inspection
     from kibinet.model.card import Card
-    from kibinet.model.file import Model
 
 WITH_FRONT_END = "the library's RAM and estimated time with the preprocessing, for"
-
-
-@dataclass(frozen=True)
-class Inspection:
-    model: str
-    bytes: int
-    inputs: list[dict[str, Any]]  # each has its shape, type, scale and zero point
-    outputs: list[dict[str, Any]]
-    card: Card | None
-    expects: list[str]  # the steps from a raw input to the input's real numbers
-    boards: dict[str, Fit]
-
-
-def inspect(model: Model, boards: Sequence[Board] = ()) -> Inspection:
-    """With no `boards`, for all of them."""
-    from host.inference.board_fit import fit_all, outline
-
-    card = model.card
-    return Inspection(
-        model=model.name,
-        **outline(model),
-        card=card,
-        expects=card.describe_input() if card else [],
-        boards=fit_all(model, boards or list(BOARDS.values())),
-    )
 
 
 def print_inspection(result: Inspection) -> None:
@@ -131,6 +105,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
 
     from convert.containers.opening import open_model
+    from host.inference.board_fit import inspect
     from kibinet.system.console import Terminal
 
     model = open_model(arguments.model, pop_overrides(vars(arguments)))

@@ -22,8 +22,8 @@ from convert.output.report.page import render_report
 from convert.program import FrameFigures, Options, Program
 from convert.read import read_graph
 from kibinet.errors import KibinetError
-from kibinet.hardware.boards import Board, Reserve
-from kibinet.model.card import IMPORTED
+from kibinet.hardware.boards import BOARDS, Board, Reserve
+from kibinet.model.card import IMPORTED, Card
 from kibinet.model.file import Model
 from kibinet.system.isolated import call_isolated
 
@@ -46,6 +46,29 @@ class Fit:
     @property
     def fits(self) -> bool:
         return self.flashes or self.as_library
+
+
+@dataclass(frozen=True)
+class Inspection:
+    model: str
+    bytes: int
+    inputs: list[dict[str, Any]]  # each has its shape, type, scale and zero point
+    outputs: list[dict[str, Any]]
+    card: Card | None
+    expects: list[str]  # the steps from a raw input to the input's real numbers
+    boards: dict[str, Fit]
+
+
+def inspect(model: Model, boards: Sequence[Board] = ()) -> Inspection:
+    """With no `boards`, for all of them."""
+    card = model.card
+    return Inspection(
+        model=model.name,
+        **outline(model),
+        card=card,
+        expects=card.describe_input() if card else [],
+        boards=fit_all(model, boards or list(BOARDS.values())),
+    )
 
 
 def outline(model: Model) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from jinja2 import ChoiceLoader, DictLoader
 from convert.compiler import compile_chain
 from convert.program import Options
 from convert.targets.render import ENVIRONMENT
+from host.inference.board_fit import inspect
 from host.inference.runner import HostRunner
-from host.inspect import inspect
 from kibinet.chain import FrontEnd, FrontEndCode
 from kibinet.frontends import FRONT_ENDS
 from kibinet.hardware.boards import BOARDS
