@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -43,8 +44,6 @@ def _picture(pixels: np.ndarray) -> str:
 
 
 def _plot(figure: Figure) -> str:
-    from matplotlib import rc_context
-
     content = io.BytesIO()
     # Text stays text, so the browser's fonts show labels in scripts that Matplotlib's lack.
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():

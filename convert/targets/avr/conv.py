@@ -59,7 +59,7 @@ class ConvShape:
     @property
     def columns(self) -> int:
         """Of the convolution, before any pool."""
-        return self.layer.output.shape[1] * self.layer.pool[1]
+        return self.layer.positions[1]
 
     @property
     def input_columns(self) -> int:
@@ -156,13 +156,10 @@ class ConvShape:
         return self.layer.output.shape[1] * self.width
 
     @property
-    def corrections_at(self) -> int:
-        return VARIABLES + self.outputs * self.results_bytes
-
-    @property
     def scratch(self) -> int:
         entries = (self.layer.pool[0] - 1) * self.columns + self.input_columns + 1
-        return self.corrections_at + (0 if self.signed else entries * self.width)
+        corrections = 0 if self.signed else entries * self.width
+        return VARIABLES + self.outputs * self.results_bytes + corrections
 
     @property
     def routines(self) -> set[str]:

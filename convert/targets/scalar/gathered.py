@@ -40,7 +40,7 @@ class Gathered(Tiled):
 
     @property
     def windows(self) -> int:
-        return self.layer.output.shape[1] * self.layer.pool[1]
+        return self.layer.positions[1]
 
     @property
     def groups(self) -> int:
@@ -269,8 +269,7 @@ def _stops(scaling: Scaling) -> np.ndarray:
 
 
 def gathered_shapes(core: Core, scaling: Scaling, source: Layout) -> Iterator[Winograd | Lanes]:
-    layer = scaling.layer
-    windows = layer.output.shape[1] * layer.pool[1]
+    windows = scaling.layer.positions[1]
     shapes: list[Winograd | Lanes] = [
         Winograd(core=core, scaling=scaling, source=source, pixels=tiles, outputs=n, unroll=unroll)
         for tiles in range(1, min(-(-windows // Winograd.span), 8) + 1)

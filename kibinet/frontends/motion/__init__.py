@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
 
+import cv2
 import numpy as np
 
 from kibinet.chain import MAX_LABEL_BYTES, FrontEndCode, Network
@@ -71,8 +72,6 @@ class Motion(Stream):
         return 1 + np.convolve(changes, np.hanning(self.frames // 8 + 3), "same")[: len(rows)]
 
     def draw(self, values: np.ndarray) -> np.ndarray:
-        import cv2
-
         height, width = DRAWN_SIZE
         picture = np.full((height, width, 3), 245, np.uint8)
         across = np.linspace(0, width, self.frames)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from kibinet.chain import FrontEndCode, Network
@@ -59,8 +60,6 @@ class Spectrogram(Stream):
         return np.einsum("ij,ij->i", steps, steps)
 
     def draw(self, values: np.ndarray) -> np.ndarray:
-        import cv2
-
         rows = values.reshape(self.frames, -1).T[::-1]
         levels = (rows - rows.min()) * (255 / (np.ptp(rows) or 1))
         colours = cv2.applyColorMap(levels.astype(np.uint8), cv2.COLORMAP_MAGMA)
