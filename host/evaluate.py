@@ -74,10 +74,6 @@ def _table(headings: Sequence[str], text_columns: int = 1) -> Table:
     return table
 
 
-def _titles(results: Sequence[Evaluation]) -> list[str]:
-    return [f"{Path(each.model).name}, {each.kind}" for each in results]
-
-
 def _figures(results: Sequence[Evaluation]) -> Table:
     def share(count: int, result: Evaluation) -> str:
         return f"{count / result.count:.2%}  ({count:,} of {result.count:,})"
@@ -88,7 +84,7 @@ def _figures(results: Sequence[Evaluation]) -> Table:
         "Wrong, accepted": lambda each: share(each.wrong_accepted, each),
         "Time a sample": lambda each: f"{each.seconds * 1e3:.2f} ms",
     }
-    table = _table(["", *_titles(results)])
+    table = _table(["", *(f"{Path(each.model).name}, {each.kind}" for each in results)])
     for name, figure in rows.items():
         table.add_row(name, *map(figure, results))
     return table

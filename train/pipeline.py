@@ -20,7 +20,7 @@ from train.cost import cost_on
 from train.migration import migrate
 from train.objectives import objective_for
 from train.progress import Listener, Progress, ignore
-from train.report import data_report, full_report
+from train.report.page import data_report, full_report
 from train.task import HOST, TRIAL_SAMPLES, Request, Result, Task
 from train.tasks import task_module
 

@@ -11,13 +11,25 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 
+from train.report.data import data_sections
+from train.report.results import model_sections, summary_section
 from train.sections import Section
+from train.task import Result, Task
 
 LONGEST_SIDE = 320  # pixels of an embedded picture
 SMALL = 96  # up to this side, a picture is kept and shown pixel for pixel
 
 
-def render(title: str, sections: Sequence[Section]) -> str:
+def data_report(name: str, task: Task) -> str:
+    return _render(f"{name}: the data", data_sections(task))
+
+
+def full_report(name: str, task: Task, result: Result) -> str:
+    sections = [summary_section(task, result), *data_sections(task), *model_sections(task, result)]
+    return _render(f"{name}: training report", sections)
+
+
+def _render(title: str, sections: Sequence[Section]) -> str:
     environment = Environment(
         loader=PackageLoader("train.report", "."),
         autoescape=True,

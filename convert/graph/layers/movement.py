@@ -11,7 +11,6 @@ from convert.graph.layers.base import BaseLayer, Step
 from convert.graph.tensor import Shape
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Reshape(BaseLayer):
     """The same bytes in the same order."""
 

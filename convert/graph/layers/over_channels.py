@@ -19,7 +19,6 @@ from convert.graph.fixed_point import (
 from convert.graph.layers.base import BaseLayer
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class OverChannels(BaseLayer):
     def with_axes_swapped(self) -> Self:
         return self
@@ -53,7 +52,6 @@ class LogSoftmax(OverChannels):
         return np.where(below_greatest > self.radius, -128, logs).clip(-128, 127)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class L2Norm(OverChannels):
     """Each pixel over its Euclidean length, to a scale of 1/128 and a zero point of 0."""
 
@@ -65,7 +63,6 @@ class L2Norm(OverChannels):
         return multiply_and_shift(centred, multiplier, shift + 7).clip(-128, 127)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class ArgMax(OverChannels):
     """The index of the first greatest channel, plus the output's zero point."""
 

@@ -165,7 +165,6 @@ class Winograd(Gathered):
         return {"table": np.concatenate(parts), **self.common_tables()}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Lanes(Gathered):
     """Two products in one multiplication: a word holds two pixels' inputs, as a + 65536 b.
 

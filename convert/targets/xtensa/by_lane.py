@@ -24,7 +24,6 @@ MOST_PRODUCTS = 200  # for an output value; they are not a loop
 FINISH_CYCLES = 34
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class ByLane(XtensaShape):
     unit = "pie"
     block = LANES

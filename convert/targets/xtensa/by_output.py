@@ -125,7 +125,6 @@ class Mac16Conv(Gathered):
         }
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class PieConv(Gathered):
     """Sixteen products of signed bytes at a time, with the first weights held in registers."""
 

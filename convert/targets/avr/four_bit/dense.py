@@ -6,7 +6,6 @@ the sum for the high half.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
@@ -22,7 +21,6 @@ PAIR_CYCLES, PAIR_BYTES = 15, 12  # to take a pair's sums apart
 CORRECTION_BYTES = 24  # more than with weights of eight bits
 
 
-@dataclass(frozen=True)
 class FourBitDenseShape(DenseShape):
     four_bit = True
     weight_cycles = 2
