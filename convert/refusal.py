@@ -72,16 +72,13 @@ def _over(memory: str, needed: int, limit: int) -> str:
 
 
 def _roomier_board(program: Program, another_kind: bool) -> Board | None:
+    board = program.options.board
+    kind = best_target(board) if board else program.options.target
     for other in BOARDS.values():
-        alike = best_target(other) == _kind_of_processor(program)
+        alike = best_target(other) == kind
         if not (alike and another_kind) and _would_fit(program, other):
             return other
     return None
-
-
-def _kind_of_processor(program: Program) -> str:
-    board = program.options.board
-    return best_target(board) if board else program.options.target
 
 
 def _would_fit(program: Program, other: Board) -> bool:

@@ -79,7 +79,7 @@ def _as_scaling(operator: Operator, port: Operand) -> Scaling:
     if (
         operator.kind not in ("ADD", "SUB", "MUL")
         or [each.dtype for each in constants] != ["float32"]
-        or operator.options.fusedActivationFunction
+        or operator.activation
         or [each.shape for each in operator.outputs] != [port.shape]
         or constants[0].size != (1, *constants[0].shape)[-1]
     ):

@@ -36,7 +36,7 @@ def level(value: float, operand: Operand) -> int:
 
 
 def fused_limits(operator: Operator) -> Pair:
-    least, greatest = ACTIVATIONS[operator.options.fusedActivationFunction]
+    least, greatest = ACTIVATIONS[operator.activation]
     return level(least, operator.output), level(greatest, operator.output)
 
 

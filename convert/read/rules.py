@@ -111,7 +111,7 @@ def one_batch(operator: Operator) -> bool:
 
 def known_activation(operator: Operator) -> bool:
     """The fused activation is none, RELU, RELU6 or RELU_N1_TO_1."""
-    return operator.options.fusedActivationFunction in ACTIVATIONS
+    return operator.activation in ACTIVATIONS
 
 
 def modest_gain(operator: Operator) -> bool:

@@ -87,6 +87,11 @@ class Operator:
     def output(self) -> Operand:
         return self.outputs[0]
 
+    @property
+    def activation(self) -> int:
+        """The fused one, as LiteRT's schema numbers them: 0 is none."""
+        return getattr(self.options, "fusedActivationFunction", 0)
+
     def swap(self, new: Mapping[Operand, Operand]) -> "Operator":
         return replace(self, inputs=swapped(self.inputs, new), outputs=swapped(self.outputs, new))
 

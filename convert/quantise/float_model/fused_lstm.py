@@ -34,7 +34,7 @@ def _is_plain(lstm: Operator) -> bool:
         len(lstm.inputs) == 15
         and len(lstm.input.shape) == 3
         and lstm.input.shape[int(lstm.options.timeMajor)] == 1
-        and lstm.options.fusedActivationFunction == schema.ActivationFunctionType.TANH
+        and lstm.activation == schema.ActivationFunctionType.TANH
     )
 
 

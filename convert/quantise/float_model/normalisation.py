@@ -47,7 +47,7 @@ class _Finder:
 
     def inputs(self, operand: Operand, kind: str) -> tuple[Operand, ...]:
         writer = self.writers[operand]
-        if writer.kind != kind or getattr(writer.options, "fusedActivationFunction", False):
+        if writer.kind != kind or writer.activation:
             raise LookupError(kind)
         return writer.inputs
 

@@ -178,7 +178,7 @@ def _plain(operator: Operator) -> list[Operator]:
             inverse = constant(1 / inputs[1].values)
         else:
             inverse = add("DIV", constant(1), inputs[1], options=schema.DivOptionsT())
-        options = schema.MulOptionsT(getattr(operator.options, "fusedActivationFunction", 0))
+        options = schema.MulOptionsT(operator.activation)
         add("MUL", inputs[0], inverse, into=output, options=options)
     else:
         operators.append(operator)

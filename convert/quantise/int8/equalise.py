@@ -75,7 +75,7 @@ def _gains(
     most = np.where(fixed | (size == 0), 1.0, MOST_GAIN)
     for operator in source.operators:
         # ReLU6 is a ReLU for a channel that stays under 6.
-        if _activation(operator) == Fused.RELU6 and operator.output in sizes:
+        if operator.activation == Fused.RELU6 and operator.output in sizes:
             below = 6 / HEADROOM / sizes[operator.output].astype(float).clip(TINY)
             np.minimum.at(most, groups[operator.output], below)
     slack = room / size.clip(TINY)
@@ -123,7 +123,7 @@ def _ties(operator: Operator, numbers: dict[Operand, np.ndarray]) -> Iterator[Ti
     """Channels whose gains this operator needs to be equal."""
     computed = [each for each in operator.inputs + operator.outputs if each in numbers]
     free: list[Operand] = []
-    if _activation(operator) in (Fused.NONE, Fused.RELU, Fused.RELU6):
+    if operator.activation in (Fused.NONE, Fused.RELU, Fused.RELU6):
         if _has_weights(operator) or _multiplies_by_ones(operator):
             free = computed
         elif passed := _passed_on(operator):
@@ -171,14 +171,10 @@ def _has_weights(operator: Operator) -> bool:
 
 def _multiplies_by_ones(operator: Operator) -> bool:
     """As gates.py has it do, with a constant for each channel."""
-    if operator.kind != "MUL" or _activation(operator) or operator.input.constant:
+    if operator.kind != "MUL" or operator.activation or operator.input.constant:
         return False
     ones = operator.inputs[1]
     return ones.constant and np.array_equal(ones.values, np.ones(operator.input.shape[-1:]))
-
-
-def _activation(operator: Operator) -> int:
-    return getattr(operator.options, "fusedActivationFunction", Fused.NONE)
 
 
 def _scaled(operator: Operator, gains: Gains) -> Operator:

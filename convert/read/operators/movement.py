@@ -72,7 +72,7 @@ def parts_fit(operator: Operator) -> bool:
 
 def no_activation(operator: Operator) -> bool:
     """There is no fused activation."""
-    return not operator.options.fusedActivationFunction
+    return not operator.activation
 
 
 def lower_reshape(operator: Operator, graph: Builder) -> None:

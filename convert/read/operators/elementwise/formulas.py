@@ -76,7 +76,7 @@ COMPARISONS = {
 def in_reals(operator: Operator, *inputs: np.ndarray) -> np.ndarray:
     if operator.kind in COMPARISONS:
         return COMPARISONS[operator.kind](*inputs)
-    activation = ACTIVATIONS[getattr(operator.options, "fusedActivationFunction", 0)]
+    activation = ACTIVATIONS[operator.activation]
     return FORMULAS[operator.kind](operator.options, *inputs).clip(*activation)
 
 
@@ -130,10 +130,7 @@ def usual_operands(operator: Operator) -> bool:
     """It has its usual inputs and no unusual activation, in int8 or float32 but for a condition."""
     kind, types = operator.kind, [operand.dtype for operand in operator.inputs + operator.outputs]
     count = 3 if kind in COMPARISONS else len(signature(FORMULAS[kind]).parameters)
-    if (
-        len(types) != count
-        or getattr(operator.options, "fusedActivationFunction", 0) not in ACTIVATIONS
-    ):
+    if len(types) != count or operator.activation not in ACTIVATIONS:
         return False
     if kind in COMPARISONS or kind.startswith("SELECT"):
         condition = types.pop(-1 if kind in COMPARISONS else 0)

@@ -20,9 +20,7 @@ LAST_OUTPUT, CELL = 13, 14
 
 def plain_gates(operator: Operator) -> bool:
     """It has four gates and tanh, with no peepholes, projection or layer normalisation."""
-    return len(operator.inputs) == CELL + 1 and (
-        operator.options.fusedActivationFunction == Activation.TANH
-    )
+    return len(operator.inputs) == CELL + 1 and (operator.activation == Activation.TANH)
 
 
 def integer_lstm(operator: Operator) -> bool:
