@@ -1,7 +1,7 @@
 """A model of sound or motion on a stream of samples, as `model_feed` runs it on a chip."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -78,7 +78,8 @@ class Listener:
             middle = end - self.front_end.window // 2
             seconds = middle / self.front_end.rate if self.front_end.rate else None
             shares = runner.dequantise(smoothed)
-            answers.append(Answer(*astuple(decision), seconds, middle, shares))
+            answer = Answer(**vars(decision), seconds=seconds, sample=middle, probabilities=shares)
+            answers.append(answer)
         return answers
 
     def feed_all(self, pieces: Iterable[np.ndarray]) -> Iterator[Answer]:
