@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convert.emit import emit
+from convert.emit import PlannedModel, arena_bytes, emit
 from convert.firmware import uses_camera
 from convert.firmware.footprint import NOTHING, Footprint, footprint, settle_ram
 from convert.graph import Conv, Graph
 from convert.plan.assemble import SECOND_CORE_RAM
 from convert.plan.planner import PROGRAM_ROOM, Plan, best_plan, make_plan
 from convert.plan.resident import with_weights_in_ram
-from convert.planned import PlannedModel, arena_bytes
 from convert.program import FrameFigures, Options, Program
 from convert.read import read_graph
 from convert.refusal import DoesNotFit as DoesNotFit

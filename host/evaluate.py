@@ -25,6 +25,7 @@ from kibinet.model.overrides import (
 from kibinet.system.command import make_parser, print_json, run, say
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.table import Table
 
     from host.inference.detection import BoxEvaluation
@@ -34,12 +35,9 @@ MATRIX_CLASSES = 12  # with more, the weakest classes and the commonest mistakes
 LISTED = 10
 
 
-def print_evaluation(result: Evaluation) -> None:
+def print_evaluation(console: Console, result: Evaluation) -> None:
     from rich.columns import Columns
 
-    from kibinet.system.console import Terminal
-
-    console = Terminal()
     results = [*filter(None, [result.compared]), result]
     console.print(_figures(results))
     if result.agreement is not None:
@@ -54,15 +52,13 @@ def print_evaluation(result: Evaluation) -> None:
         console.print("", _weakest(results), "", _mistakes(results))
 
 
-def print_box_evaluation(result: BoxEvaluation) -> None:
-    from kibinet.system.console import Terminal
-
+def print_box_evaluation(console: Console, result: BoxEvaluation) -> None:
     table = _table(["", "Boxes", "Precision", "Recall", "mAP at 0.5"])
     weakest = sorted(result.classes, key=lambda each: each.map50)[:MATRIX_CLASSES]
     for each in [result.overall, *result.sizes, *weakest]:
         shares = (f"{share:.1%}" for share in (each.precision, each.recall, each.map50))
         table.add_row(each.name, f"{each.count:,}", *shares)
-    Terminal().print(table, f"{result.count:,} pictures, {result.seconds * 1e3:.1f} ms each.")
+    console.print(table, f"{result.count:,} pictures, {result.seconds * 1e3:.1f} ms each.")
 
 
 def _table(headings: Sequence[str], text_columns: int = 1) -> Table:
@@ -172,9 +168,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if given.json:
         print_json(asdict(result))
     elif isinstance(result, BoxEvaluation):
-        print_box_evaluation(result)
+        print_box_evaluation(Terminal(), result)
     else:
-        print_evaluation(result)
+        print_evaluation(Terminal(), result)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,46 @@
 """A planned chain as source files."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from convert.graph import Layer, Port
 from convert.plan.assemble import SECOND_STACK
 from convert.plan.operations import Fill, Load, LoadState, Operation, StoreState
+from convert.plan.planner import Plan
 from convert.plan.state import state_array
-from convert.planned import PlannedModel, arena_bytes
+from convert.program import Options
 from convert.targets import find_target
 from convert.targets.render import render
+from kibinet.chain import FrontEndCode, HeadCode, Network
+from kibinet.model.card import Card
+from kibinet.model.file import Model
+
+
+@dataclass(frozen=True)
+class PlannedModel:
+    """A model with its network planned, and with the C of its front end and its head."""
+
+    model: Model
+    card: Card
+    options: Options
+    network: Network
+    front: FrontEndCode
+    head: HeadCode
+    plan: Plan  # its figures are without the front end and the head
+
+    @property
+    def scratch_offset(self) -> int | None:
+        """Where in the arena the front end's scratch space lies: it ends where a load's does."""
+        if not self.network.lends_arena:
+            return None
+        load = next(kernel for op, kernel in self.plan.kernels.items() if type(op.job) is Load)
+        return load.scratch - self.front.scratch_bytes
+
+
+def arena_bytes(chain: Sequence[PlannedModel]) -> int:
+    """The networks run one after the other, in one arena."""
+    return max(each.plan.timeline.arena_bytes for each in chain)
 
 
 def emit(chain: Sequence[PlannedModel], absence: str | None = None) -> dict[str, str]:

@@ -28,7 +28,6 @@ TERMS = len(WEIGHT_TRANSFORM)
 MOST_IN_RUN = 255  # the sum of a run's weights' magnitudes: 128 times that fits a signed lane
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Gathered(Tiled):
     """A group of `pixels` tiles is gathered at once. Each tile has `span` windows side by side.
 

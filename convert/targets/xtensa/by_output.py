@@ -65,15 +65,22 @@ class Gathered(XtensaShape):
     def sweeps(self) -> int:
         return self.gather.pieces
 
-    def step_cycles(self, window: float, channel: float) -> float:
-        """From those that each window adds, and each output channel."""
+    @property
+    def block_bytes(self) -> int:
+        """Of one output channel's weights, for one step."""
+        return self.gather.length
+
+    @property
+    def scratch(self) -> int:
+        return self.gather.scratch
+
+    def cost_with(self, window: float, channel: float) -> tuple[float, int]:
+        """From the cycles that each window adds, and each output channel."""
         along_row = self.gather.width * (self.layer.pooled * (window + 4) + OUTPUT_CYCLES - 4)
         each = self.gather.pieces * (along_row + channel + CHANNEL_CYCLES)
-        return self.gather_cycles + self.outputs * each
-
-    def flash_bytes(self, weight_bytes: int) -> int:
         steps = self.layer.window.size[0] // self.gather.rows
-        return KERNEL_BYTES + self.outputs * (self.scaling.record_bytes + steps * weight_bytes)
+        tables = self.outputs * (self.scaling.record_bytes + steps * self.block_bytes)
+        return self.gather_cycles + self.outputs * each, KERNEL_BYTES + tables
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,7 +116,7 @@ class Mac16Conv(Gathered):
         length = self.gather.length
         window = (2.1 if self.weights == "bytes" else 1) * length
         widening = 1.7 * length * (self.weights == "widened")
-        return self.step_cycles(window, widening), self.flash_bytes(self.block_bytes)
+        return self.cost_with(window, widening)
 
     def tables(self) -> dict[str, np.ndarray]:
         weights = self.gather.arrange(self.layer.weights)
@@ -130,10 +137,6 @@ class PieConv(Gathered):
 
     unit = "pie"
     gain = LEAST_GAIN
-
-    @property
-    def block_bytes(self) -> int:
-        return self.gather.length
 
     @property
     def vectors(self) -> int:
@@ -157,14 +160,10 @@ class PieConv(Gathered):
         ]
         return [*loads, self.gather.windows[-1] + loads[0]]
 
-    @property
-    def scratch(self) -> int:
-        return self.gather.scratch
-
     @cached_property
     def cost(self) -> tuple[float, int]:
         window = 2 * self.vectors - self.held - 2
-        return self.step_cycles(window, self.held), self.flash_bytes(self.block_bytes)
+        return self.cost_with(window, self.held)
 
     @property
     def bias(self) -> np.ndarray:
