@@ -1,6 +1,6 @@
 """From a picture to a network's input: the one path for training, files, webcam and simulator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -11,6 +11,8 @@ from kibinet.preprocess.box import Box
 
 LEVELS = 128  # integer preprocessing gives whole steps of 1 / LEVELS, which are the int8 input
 DEVIATIONS = 3.0  # standardised values are clipped here, which fixes the int8 input's range
+WHOLE = 0.0, 1.0, 0.0, 1.0  # as a region
+REGION_STEPS = 2**16  # in a side: a region is cut in integers, as on a chip
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,14 @@ class Preprocess:
     # keeps its full height, or stretched.
     fit: Literal["crop", "pad", "height", "stretch"] = "crop"
     # The part that is used, as shares of the picture: top, bottom, left, right.
-    region: tuple[float, float, float, float] = (0.0, 1.0, 0.0, 1.0)
+    region: tuple[float, float, float, float] = WHOLE
     blur: int = 0  # side of a Gaussian kernel, applied before resizing; odd, or 0 for none
     # 0..1; -1..1; 0..255; zero mean and unit deviation; the same of log brightness less its
     # local mean; that, but divided by its local deviation, so that faint edges count beside strong
     # ones; each pixel against a square around it, with bold edges saturating.
     contrast: Literal["unit", "signed", "byte", "standard", "local", "even", "soft"] = "unit"
     local_sigma: float = 4.0  # pixels of the result; for soft contrast, the square's whole radius
-    # Whole numbers throughout, so that a chip gives the same bytes. That is for a whole picture
+    # Whole numbers throughout, so that a chip gives the same bytes. That is for a picture
     # with no blur, in rgb or grey, with signed or soft contrast.
     integer: bool = False
     margin: int = 125  # the part that is used around a finder's box, in percent of the box
@@ -37,6 +39,10 @@ class Preprocess:
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.height, self.width, 3 if self.colour in ("rgb", "yuv") else 1
+
+    @property
+    def region_steps(self) -> list[int]:
+        return [round(share * REGION_STEPS) for share in self.region]
 
 
 def preprocess(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> np.ndarray:
@@ -52,7 +58,7 @@ def preprocess(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> n
 
 def frame(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> np.ndarray:
     """The part of the picture that the network sees, at its size, still RGB uint8."""
-    image = cut_window(image, spec, box) if box else _cut_region(image, spec)
+    image = cut_window(image, spec, box)
     if spec.integer:
         return pixels.resize(image, spec.height, spec.width)
     if spec.blur:
@@ -64,13 +70,16 @@ def frame(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> np.nda
 def window(shape: tuple[int, ...], spec: Preprocess, box: Box | None = None) -> Box:
     """The part that is used of a picture of this shape, in the proportions of the input."""
     if box is None:
-        return _fitted(Box(0, 0, shape[1], shape[0]), spec, spec.fit)
+        return _fitted(_region(shape, spec), spec, spec.fit)
     grown = box.resized(_ratio(box.width, spec.margin, 100), _ratio(box.height, spec.margin, 100))
     return _fitted(grown, spec, "pad")
 
 
 def cut_window(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> np.ndarray:
     """That part itself, at the picture's own scale."""
+    if box is None:  # padding repeats the edge of the region, and shows nothing beyond it
+        image = pixels.cut(image, _region(image.shape, spec))
+        spec = replace(spec, region=WHOLE)
     return pixels.cut(image, window(image.shape, spec, box))
 
 
@@ -96,15 +105,16 @@ def _levels(image: np.ndarray, spec: Preprocess, box: Box | None) -> np.ndarray:
     return image.astype(np.int16) - LEVELS
 
 
-def _cut_region(image: np.ndarray, spec: Preprocess) -> np.ndarray:
-    top, bottom, left, right = spec.region
-    image = image[_span(top, bottom, image.shape[0]), _span(left, right, image.shape[1])]
-    return cut_window(image, spec)
+def _region(shape: tuple[int, ...], spec: Preprocess) -> Box:
+    top, bottom = _span(*spec.region_steps[:2], shape[0])
+    left, right = _span(*spec.region_steps[2:], shape[1])
+    return Box(left, top, right, bottom)
 
 
-def _span(start: float, stop: float, size: int) -> slice:
-    first = min(round(start * size), size - 1)
-    return slice(first, max(round(stop * size), first + 1))
+def _span(start: int, stop: int, size: int) -> tuple[int, int]:
+    first, end = ((edge * size + REGION_STEPS // 2) // REGION_STEPS for edge in (start, stop))
+    first = min(first, size - 1)
+    return first, max(end, first + 1)
 
 
 def _recolour(image: np.ndarray, spec: Preprocess) -> np.ndarray:

@@ -56,11 +56,7 @@ class Picture(FrontEnd):
 
 
 def _has_integer_steps(spec: Preprocess) -> bool:
-    return (
-        spec.colour in ("rgb", "grey")
-        and spec.contrast in ("signed", "soft")
-        and (spec.region, spec.blur) == ((0, 1, 0, 1), 0)
-    )
+    return spec.colour in ("rgb", "grey") and spec.contrast in ("signed", "soft") and not spec.blur
 
 
 def _is_file_name(name: str) -> bool:

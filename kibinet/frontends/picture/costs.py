@@ -123,8 +123,7 @@ def _ram_bytes(code: PictureTables) -> int:
 def _cycles(code: PictureTables) -> int:
     """For the typical frame, with no box."""
     spec, frame = code.spec, code.frame
-    top, bottom, left, right = spec.region
-    part = window((round((bottom - top) * frame.height), round((right - left) * frame.width)), spec)
+    part = window((frame.height, frame.width), spec)
     planes = 1 if code.keeps_grey and frame.depth == 1 else code.planes
     kind = ("colour" if planes > 1 else "grey") if spec.integer else "real"
     cell_rows, pixels = part.height * spec.width, spec.height * spec.width

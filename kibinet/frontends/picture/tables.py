@@ -18,7 +18,7 @@ from kibinet.frontends.picture.tuning import (
     Frame,
     Tuning,
 )
-from kibinet.preprocess import DEVIATIONS, LEVELS, Preprocess, pixels, set_contrast
+from kibinet.preprocess import DEVIATIONS, LEVELS, WHOLE, Preprocess, pixels, set_contrast
 
 LARGEST_SIDE = 65_535  # the functions take a uint16_t
 ONE = 4096  # as in whole.c.j2
@@ -97,11 +97,7 @@ class PictureTables:
 
     @property
     def has_region(self) -> bool:
-        return self.spec.region != (0, 1, 0, 1)
-
-    @property
-    def region_shares(self) -> list[int]:
-        return [round(share * 2**16) for share in self.spec.region]
+        return self.spec.region != WHOLE
 
     @property
     def repeats_rows(self) -> bool:

@@ -1,6 +1,6 @@
 """A picture's preprocessing in words, for a header's comment and for `kibinet inspect`."""
 
-from kibinet.preprocess import DEVIATIONS, LEVELS, Preprocess, pixels
+from kibinet.preprocess import DEVIATIONS, LEVELS, WHOLE, Preprocess, pixels
 
 FITS = {
     "crop": "Cut the largest middle part that has the input's proportions.",
@@ -31,7 +31,7 @@ def steps(spec: Preprocess, finder: str | None) -> list[str]:
 
 def _crop(spec: Preprocess, finder: str | None) -> str:
     words = FITS[spec.fit]
-    if spec.region != (0, 1, 0, 1):
+    if spec.region != WHOLE:
         region = "Keep {:.1%} to {:.1%} of the height, and {:.1%} to {:.1%} of the width."
         words = f"{region.format(*spec.region)} {words}".strip()
     if finder:

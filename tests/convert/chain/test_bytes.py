@@ -17,6 +17,7 @@ from tests.support.frames import BOX, SPY, as_rgb, picture_model, random_frame, 
 from tests.support.models.toy_models import red_finder, save_with_finder
 
 FITS = ("crop", "pad", "height", "stretch")
+REGIONS = (0, 1, 0, 1), (1 / 16, 15 / 16, 1 / 16, 15 / 16), (0.25, 0.7, 0.1, 0.5)
 HERE = Options("c")
 
 
@@ -32,6 +33,7 @@ def integer_model(seed, **card):
         contrast=("soft", "signed")[seed // 8 % 2],
         local_sigma=1 + seed % 7,
         integer=True,
+        region=REGIONS[seed // 2 % 3],
         margin=int(rng.integers(100, 250)),
     )
     scale, zero_point = (0.011, -9) if seed % 5 == 4 else (1 / 128, 0)

@@ -73,6 +73,14 @@ def test_the_size_is_the_largest_within_the_time(run):
     assert result.cost.summary()["fits"]
 
 
+def test_the_rim_is_cut_once_in_training_as_in_use(run, pictures):
+    result = run[0]
+    assert result.card.preprocess.region == (1 / 16, 15 / 16, 1 / 16, 15 / 16)
+    for held in result.scores["test"].examples:
+        in_use = result.card.front_end.prepare(held.original.image)
+        np.testing.assert_array_equal(result.card.front_end.prepare(held.image), in_use)
+
+
 def test_a_slow_size_does_not_hide_a_larger_one_that_is_fast():
     slow = {120: 1100, 128: 1400, 144: 1800, 176: 1900}
     times = lambda side: slow.get(side, side**2 // 27) if side < 208 else None  # noqa: E731

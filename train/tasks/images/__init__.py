@@ -16,7 +16,7 @@ from kibinet.hardware.boards import BOARDS, KB, Board
 from kibinet.heads import Classes
 from kibinet.model.card import Card
 from kibinet.model.file import Model, load_finder, load_model
-from kibinet.preprocess import Preprocess
+from kibinet.preprocess import WHOLE, Preprocess
 from train.architecture import Architecture, Conv, Dropout, Mean, Pool
 from train.pretrained.weights import NOT_USED, add_pretrained_options
 from train.task import HOST, Recipe, Request, Task
@@ -112,6 +112,8 @@ def describe(
         if max_ms is not None:
             raise KibinetError(f"{start} has its own network and time. Leave out --max-ms.")
         known, spec = _starting_point(start)
+        if finder_model:  # what it learns from is then cut around a box, and must stay whole
+            spec = replace(spec, region=WHOLE)
         recipe = replace(recipe, epochs=EPOCHS // 2, learning_rate=3e-3, start=start)
         card = replace(card, terms=known.terms)
         if adapts := _covers(known, card):  # it stays what it is, and is held near what it knew

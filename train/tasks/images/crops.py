@@ -130,6 +130,7 @@ class Augmenter:
     mirror: bool
     unseen_background: int | None  # a class for "nothing here" of which there are no pictures
     strength: float = 1.0  # of the changes
+    zoom: tuple[float, float] | None = None  # the least and the most; None goes by the strength
     mixup: float = 0.0  # its alpha (Zhang et al., 2018); 0 is none
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
@@ -154,11 +155,12 @@ class Augmenter:
         # A network with a narrower input is given the middle of this square.
         strength = self.strength
         jitter = 1.0 if example.box else strength
+        least, most = self.zoom or (0.8**jitter, 1.25**jitter)
         image = augment.random_view(
             image,
             self.side,
             rng,
-            zoom=(0.8**jitter * span, 1.25**jitter * span),
+            zoom=(least * span, most * span),
             degrees=18 * strength,
             shift=0.1 * jitter,
             squeeze=0.12 * strength,

@@ -10,7 +10,7 @@ import numpy as np
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.frontends import Picture
 from kibinet.hardware.boards import Board
-from kibinet.preprocess import Preprocess, frame
+from kibinet.preprocess import WHOLE, Preprocess, frame
 from train import feed
 from train.architecture import HEAD
 from train.pretrained.weights import FROZEN, REPOSITORY, TERMS, Weights, load_weights
@@ -29,6 +29,10 @@ ENOUGH_SIDE = 160  # larger pictures gain only a point or two
 EPOCHS = 8
 TUNED_PIXELS = 1_280_000  # the pictures that fine-tuning draws, times their side
 PROBED_PIXELS = 192_000  # the same for the augmented pictures that the last layer is fitted to
+# Photos leave room around their object. Up to ENOUGH_SIDE, pixels are too few to spend on that, so
+# a sixteenth is cut from each edge. Training then zooms in further, too.
+RIM = 1 / 16
+RIM_ZOOM = 0.8, 1.4
 STRENGTH = 0.7  # of the augmentation, beside that of a network with no knowledge to lose
 
 
@@ -138,8 +142,9 @@ def _pruned(task: Task, weights: Weights) -> Weights:
     return pruned(weights, views.inputs[0])
 
 
-def _view(side: int) -> Preprocess:
-    return Preprocess(side, side, contrast="signed", integer=True)
+def _view(side: int, cut_rim: bool = False) -> Preprocess:
+    region = (RIM, 1 - RIM, RIM, 1 - RIM) if cut_rim else WHOLE
+    return Preprocess(side, side, region=region, contrast="signed", integer=True)
 
 
 def _enlarged(small: Augmenter, side: int) -> Augmenter:
@@ -154,7 +159,7 @@ def _sized(task: Task, weights: Weights, depth: Depth, side: int) -> Task:
     )
     return replace(
         task,
-        preprocess=_view(side),
+        preprocess=_view(side, cut_rim=side <= ENOUGH_SIDE and not task.finder),
         architecture=classifier(weights, depth, side, len(task.labels)),
         recipe=tuning_recipe(len(task.data.train), side),
         smaller=(),
@@ -184,21 +189,26 @@ def _with_data(task: Task) -> Task:
     """With its pictures at the network's size, in place of the small network's."""
     spec, data, small = task.preprocess, task.data, task.augment
     assert isinstance(spec, Preprocess) and isinstance(small, Augmenter) and task.refit
-    everything = task.refit(task).data.train
+    # Pixels that the front end cuts from each edge of what it is given here.
+    rim = 0 if spec.region == WHOLE else round(spec.height * RIM / (1 - 2 * RIM))
+    augment = _enlarged(small, spec.height + 2 * rim)
+    everything = _enlarged(replace(small, train=task.refit(task).data.train), augment.side)
+    if rim:
+        augment, everything = (replace(each, zoom=RIM_ZOOM) for each in (augment, everything))
 
     def as_in_use(crop: Example) -> Example:
         """From the file itself, so that the figures are those of `kibinet evaluate`."""
         assert isinstance(crop, Crop) and crop.original
-        return replace(crop, source=frame(crop.original.image, spec, crop.box))
+        seen = frame(crop.original.image, spec, crop.box)
+        return replace(crop, source=np.pad(seen, ((rim, rim), (rim, rim), (0, 0)), "edge"))
 
     def held(pictures: Pictures) -> Pictures:
         return Pictures(pictures.labels, list(map(as_in_use, pictures)))
 
     tests = {name: held(pictures) for name, pictures in data.tests.items()}
-    augment = _enlarged(small, spec.height)
     return replace(
         task,
         data=replace(data, train=augment.train, validation=held(data.validation), tests=tests),
         augment=augment,
-        refit=_enlarged(replace(small, train=everything), spec.height).refit,
+        refit=everything.refit,
     )
