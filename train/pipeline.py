@@ -23,6 +23,7 @@ from train.progress import Listener, Progress, ignore
 from train.report.page import data_report, full_report
 from train.task import HOST, TRIAL_SAMPLES, Request, Result, Task
 from train.tasks import task_module
+from train.tasks.time_limit import check_max_ms
 
 if TYPE_CHECKING:
     import keras
@@ -109,6 +110,7 @@ def _sole_use_of(folder: Path) -> Iterator[None]:
 
 def _describe(request: Request, listen: Listener) -> Task:
     _place(request)  # refuses a bad name before any download
+    check_max_ms(request.options.get("max_ms"))
     listen(Progress("reading"))
     task = task_module(request.task).describe(request, **request.options)
     for note in (*task.data.notes, *task.data.advice):

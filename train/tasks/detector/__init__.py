@@ -20,7 +20,7 @@ from train.tasks.detector.sizing import LEAST_PATCH, SMALL_SIDE, Size, choose_si
 from train.tasks.finder.data import BoxedPicture, as_data, read_annotated
 from train.tasks.finder.network import view
 from train.tasks.images.transfer import has_room
-from train.tasks.time_limit import add_max_ms, check_max_ms
+from train.tasks.time_limit import add_max_ms
 
 DEFAULT_MS = 2000
 FEWEST_BOXES = 16  # that a detector can give for one picture
@@ -46,7 +46,6 @@ def describe(
     from_scratch: bool = False,
     pretrained: Path | None = None,
 ) -> Task:
-    check_max_ms(max_ms)
     board = request.board or BOARDS["esp32-cam"]
     annotated, notes = read_annotated(request.data, classes)
     most = max(len(one.objects) for one in annotated)

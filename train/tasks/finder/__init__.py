@@ -17,7 +17,7 @@ from train.task import Recipe, Request, Task
 from train.tasks.finder.data import as_data, read_annotated
 from train.tasks.finder.network import MISTAKE_COST, network, view
 from train.tasks.finder.views import frame_size, photographed
-from train.tasks.time_limit import add_max_ms, check_max_ms
+from train.tasks.time_limit import add_max_ms
 
 HELD_SCALE = 2.5  # pictures are held at this times the network's size, to zoom into
 WIDE_RAM = 32 * KB
@@ -42,7 +42,6 @@ def add_options(parser: argparse.ArgumentParser, task: str) -> None:
 def describe(
     request: Request, max_ms: float | None = None, mirror: bool = False, classes: Sequence[str] = ()
 ) -> Task:
-    check_max_ms(max_ms)
     board = request.board or BOARDS["pico"]
     spec = view(80, 112) if board.ram >= WIDE_RAM else view(32, 48)
     annotated, notes = read_annotated(request.data, classes)

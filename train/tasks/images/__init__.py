@@ -23,7 +23,7 @@ from train.task import HOST, Recipe, Request, Task
 from train.tasks.images.crops import Augmenter, Cropper
 from train.tasks.images.data import own_data, read_own
 from train.tasks.images.transfer import has_room, pretrained_task, tuning_recipe
-from train.tasks.time_limit import add_max_ms, check_max_ms
+from train.tasks.time_limit import add_max_ms
 
 EPOCHS = 20
 # For a model that keeps its classes. More of its teacher would keep its mistakes on this user too.
@@ -92,7 +92,6 @@ def describe(
 ) -> Task:
     if not request.data:
         raise KibinetError("Give --data FOLDER, which holds a folder of pictures for each class.")
-    check_max_ms(max_ms)
     if max_ms and request.board is HOST:
         raise KibinetError("kibinet cannot estimate a computer's time. Leave out --max-ms.")
     board = request.board or BOARDS["uno"]

@@ -28,7 +28,7 @@ from train.task import Recipe, Request, Task, refit_on
 from train.tasks.recordings import data
 from train.tasks.recordings.data import Recording
 from train.tasks.recordings.window import add_window, window_samples
-from train.tasks.time_limit import add_max_ms, check_max_ms
+from train.tasks.time_limit import add_max_ms
 
 # An accelerometer's or a gyroscope's heading: ax, gZ, accX, accel_ms2_x, "Gyroscope y (rad/s)".
 INERTIAL = re.compile(r"([ag] ?|(acc(?!ur)|gyr).*)[xyz]( .*)?")
@@ -84,7 +84,6 @@ def describe(
     rate: float | None = None,
     max_ms: float | None = None,
 ) -> Task:
-    check_max_ms(max_ms)
     board = request.board or BOARDS["uno"]
     parts = data.find_classes(request.data, LOGS)
     labels, notes = parts["train"].labels, list(parts["train"].notes)

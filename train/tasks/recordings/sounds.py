@@ -20,7 +20,7 @@ from train.task import Recipe, Request, Task, refit_on
 from train.tasks.recordings import data
 from train.tasks.recordings.data import Recording
 from train.tasks.recordings.window import add_window, window_samples
-from train.tasks.time_limit import add_max_ms, check_max_ms
+from train.tasks.time_limit import add_max_ms
 
 # What an AVR has the time and the RAM for.
 EIGHT_BIT = LogMel(8000, 7168, 1792, frame=128, hop=128, bands=10, lowest=150, highest=3900)
@@ -57,7 +57,6 @@ def add_options(parser: argparse.ArgumentParser, task: str) -> None:
 
 
 def describe(request: Request, window: str | None = None, max_ms: float | None = None) -> Task:
-    check_max_ms(max_ms)
     board = request.board or BOARDS["nano33ble"]
     front_end = _front_end(board, window)
     parts = data.find_classes(request.data, SOUNDS)
