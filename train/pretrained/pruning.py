@@ -20,8 +20,9 @@ def pruned(weights: Weights, pictures: np.ndarray) -> Weights:
         if f"{block}.pw_exp" in maps
     }
     weights = dict(weights)
-    for block, values in keras.Model(picture, inner).predict_on_batch(pictures).items():
-        weights |= _pruned_block(weights, f"blocks.{block}", values.reshape(-1, values.shape[-1]))
+    for block, values in keras.Model(picture, inner)(pictures).items():
+        rows = np.reshape(values, (-1, values.shape[-1]))
+        weights |= _pruned_block(weights, f"blocks.{block}", rows)
     return weights
 
 
