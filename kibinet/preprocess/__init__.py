@@ -106,8 +106,9 @@ def _levels(image: np.ndarray, spec: Preprocess, box: Box | None) -> np.ndarray:
 
 
 def _region(shape: tuple[int, ...], spec: Preprocess) -> Box:
-    top, bottom = _span(*spec.region_steps[:2], shape[0])
-    left, right = _span(*spec.region_steps[2:], shape[1])
+    top, bottom, left, right = spec.region_steps
+    top, bottom = _span(top, bottom, shape[0])
+    left, right = _span(left, right, shape[1])
     return Box(left, top, right, bottom)
 
 
