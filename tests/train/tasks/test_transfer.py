@@ -16,13 +16,14 @@ from kibinet import api
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.errors import KibinetError
 from kibinet.hardware.boards import BOARDS
-from kibinet.preprocess import Preprocess
+from kibinet.preprocess import Preprocess, frame
 from tests.support.datasets.shapes import draw_shape, png
 from train import pipeline
 from train.architecture import Dense
 from train.pretrained import weights
 from train.task import HOST, Data, Recipe, Request, Task
 from train.tasks import images
+from train.tasks.images.crops import Augmenter, Cropper, LargeCrop
 from train.tasks.images.sides import Size, search
 
 LABELS = "disc", "bar", "cross"
@@ -213,3 +214,16 @@ def test_a_folder_of_weights_is_checked(tmp_path):
 def test_only_a_board_with_room_needs_the_download(board, options, offered, pictures):
     task = images.describe(Request("images", [pictures], board), **options)
     assert bool(task.pretrained) == offered
+
+
+def test_a_small_picture_is_enlarged_for_training_as_the_board_enlarges_it():
+    picture = np.random.default_rng(0).integers(60, 200, (24, 24, 1), np.uint8).repeat(3, axis=2)
+    cropper = Cropper(Preprocess(48, 48), finder=None, background=None, keep_large=True)
+    crop = cropper.crop(Example(picture, 0, "group", "speckles.png"))
+    pictures = Pictures(("speckles",), [LargeCrop(**vars(crop))])
+    unchanged = Augmenter(pictures, 120, mirror=False, unseen_background=None, strength=0)
+
+    seen, _ = unchanged(0, np.random.default_rng(0))
+
+    on_board = frame(picture, Preprocess(120, 120, integer=True))
+    assert np.abs(seen.astype(int) - on_board).mean() < 3  # grey levels: the loss of JPEG

@@ -8,7 +8,7 @@ import numpy as np
 
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.finder import Finder
-from kibinet.preprocess import Preprocess, cut_window, frame
+from kibinet.preprocess import Preprocess, cut_window, frame, pixels
 from kibinet.preprocess.box import Box
 from train import augment
 from train.task import Task, refit_on
@@ -146,6 +146,8 @@ class Augmenter:
         assert isinstance(example, Crop)
         (image, span), target = example.surroundings(), example.target
         image = augment.shrink(image, round(HELD_SCALE * self.side * span))
+        if len(image) < (seen := round(self.side * span)):  # in blocks, as the front end enlarges
+            image = pixels.resize(image, seen, round(seen * image.shape[1] / len(image)))
         nothing, flip, shadow, focus, hidden = rng.random(5).tolist()
         if self.unseen_background is not None and nothing < REHEARSED:
             image, target, span = _corner(image, rng), self.unseen_background, 1.0
