@@ -153,6 +153,17 @@ def test_a_new_setting_with_a_default_orphans_no_checkpoint(tmp_path):
     assert paths[0] == paths[1] != paths[2]
 
 
+@pytest.mark.parametrize("steering", [0.0, 0.3, -0.05975719])
+def test_a_checkpoint_outlasts_another_processors_rounding(steering, tmp_path):
+    def path(error):
+        task = small_task()
+        examples = [replace(each, target=(steering + error,)) for each in task.data.train]
+        data = replace(task.data, train=Pictures(LABELS, examples))
+        return checkpoint.locate(tmp_path, Request("shapes"), replace(task, data=data))
+
+    assert path(-1e-16) == path(0) == path(1e-16) != path(1e-6)
+
+
 def test_a_damaged_checkpoint_is_named(tmp_path):
     (tmp_path / "saved").write_bytes(b"PK\x03\x04 and no more")
     with pytest.raises(KibinetError, match=r"saved: damaged\. Delete it"):

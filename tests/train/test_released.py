@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kibinet import api
@@ -11,6 +12,7 @@ from kibinet.datasets import gtsrb
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
+from tests.support.datasets.driving import write_recording
 from tests.support.releases import unpack
 from tests.support.shared import shared
 from train import pipeline
@@ -85,22 +87,46 @@ def test_a_run_of_the_second_release_resumes(out, data, board, options, tmp_path
     assert (new.history[:-1], new.settings["options"]) == (first.history, options)
 
 
+@pytest.fixture
+def signs():
+    return shared("data/traffic/layout-kaggle")
+
+
+@pytest.fixture
+def laps(tmp_path_factory, monkeypatch):
+    """A release's name depends on the last bits of the smoothed steering, which vary by processor.
+
+    With steering in eighths and weights in 1024ths, every sum is exact. The releases gave their
+    names under the same conditions.
+    """
+    exp = np.exp
+    monkeypatch.setattr(np, "exp", lambda values: np.round(exp(values) * 1024) / 1024)
+    return write_recording(tmp_path_factory.mktemp("laps"), [row % 9 / 8 for row in range(100)])
+
+
+@pytest.fixture
+def data(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.mark.parametrize(
     ("task", "data", "name"),
     [
-        ("traffic", "traffic/layout-kaggle", "94f44a29fb94"),
-        ("traffic-large", "traffic/layout-kaggle", "5d5c1fa2506b"),
-        ("traffic-lenet", "traffic/layout-kaggle", "ee14dda07229"),
-        ("steering", "driving/flat-clip", "ec2ff2d5afe4"),
-        ("steering-pilotnet", "driving/flat-clip", "c6e1776473b7"),
-        ("traffic", "traffic/layout-kaggle", "07a42ecafe7c"),  # these two: 0.2.0
-        ("steering", "driving/flat-clip", "2b27e482cc58"),
+        ("traffic", "signs", "94f44a29fb94"),
+        ("traffic-large", "signs", "5d5c1fa2506b"),
+        ("traffic-lenet", "signs", "ee14dda07229"),
+        ("steering", "laps", "207ddf7af926"),
+        ("steering-pilotnet", "laps", "a8b8a3630b9a"),
+        ("traffic", "signs", "07a42ecafe7c"),  # these three: 0.2.0
+        ("steering", "laps", "7e03695b715d"),
+        ("steering-pilotnet", "laps", "e1f01e0049ff"),
     ],
+    indirect=["data"],
 )
 def test_each_task_finds_the_checkpoint_that_it_named(task, data, name, tmp_path):
     """Even when its design has changed since."""
     (tmp_path / f"checkpoint-{name}.npz").touch()
-    request = Request(task, [shared(f"data/{data}")])
+    request = Request(task, [data])
     described = pipeline.task_module(task).describe(request)
     if task in DESIGNS:
         described = replace(described, architecture=(Conv(3), Mean()), recipe=Recipe(1))

@@ -79,10 +79,16 @@ def _weights(name: str | Path | None) -> str | None:
 
 def _contents(data: Data) -> str:
     examples = [(example.name, example.target) for example in data.train + data.validation]
-    digest = hashlib.sha256(json.dumps(examples, default=float).encode())
+    rounded = json.loads(json.dumps(examples, default=float), parse_float=_billionths)
+    digest = hashlib.sha256(json.dumps(rounded).encode())
     for example in data.train.spread(SAMPLED):
         digest.update(example.image.tobytes())
     return digest.hexdigest()
+
+
+def _billionths(number: str) -> int:
+    """The last bits of a computed target, such as smoothed steering, vary by processor."""
+    return round(float(number) * 1e9)
 
 
 def locate(folder: Path, request: Request, task: Task) -> Path:
