@@ -1,6 +1,7 @@
 """The one pipeline: describe, fit, calibrate, quantise, test, report."""
 
 import os
+import platform
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -55,6 +56,9 @@ def require_tensorflow() -> None:
         raise KibinetError(f"Training needs {', '.join(missing)}. {GET_TENSORFLOW}")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.machine() in ("x86_64", "AMD64"):
+        # TensorFlow leaves it off on many processors. With AVX2 it saves a third of a step or more.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with quiet():
         import tensorflow as tf
 
