@@ -37,19 +37,19 @@ VIEW = Preprocess(
 # As many weights as a Leonardo holds, with as much RAM as an Uno's library has.
 NETWORK = Conv(10), Pool(), Conv(22, 2), Pool(), Conv(34), Conv(52), Conv(72, 1), Mean()
 RECIPE = Recipe(
-    epochs=86,
+    epochs=54,
     batch=256,
     learning_rate=0.02,
     weight_decay=0.01,
     epoch_size=49_152,
-    echo=4,
+    echo=5,
     muon=True,
     four_bit_layers=("conv3", "conv5", "conv6", "conv7"),
 )
 
 # A 0 is the most varied, and an edge beside a 2 or a 4 is easily taken for a thumb.
 CLASS_SHARES = np.array([0.16, 0.125, 0.14, 0.115, 0.14, 0.12, 0.2])
-SIGN_SHARES = {"close-up": 0.16, "SIGNS": 0.34, "room": 0.05, "crop": CROP_SHARE}
+SIGN_SHARES = {"close-up": 0.2, "SIGNS": 0.34, "room": 0.2, "crop": CROP_SHARE}
 NO_SIGN_SHARES = {
     "scene": 0.33,
     FALSE_FIND: 0.08,

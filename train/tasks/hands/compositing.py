@@ -14,26 +14,27 @@ from kibinet.datasets.hands import NO_SIGN
 from kibinet.datasets.pictures import Example
 from kibinet.preprocess import Preprocess, pixels
 from train.augment import sharpen, shrink
-from train.augment.geometry import affine, warp, warp_box
+from train.augment.geometry import warp, warp_box
 from train.tasks.finder.views import shrunk
+from train.tasks.hands.backdrops import Backdrops, Noise, furnish
 from train.tasks.hands.cutouts import CANVAS, SPAN, Cutout, cut_close_up, cut_crop, draw_cutout
 from train.tasks.hands.data import HandSet
 from train.tasks.hands.placement import FinderErrors
 
 DRAWN_HANDS = 700  # of each digit
 DRAWN_SHARE = 0.27  # of the close-ups of signs
-OWN_WALL_SHARE = 0.52  # of the other close-ups
+OWN_WALL_SHARE = 0.46  # of the other close-ups
 CUT_OUT_SHARE = 0.7  # of the crops whose joints are known
-PERSON_SHARE = 0.7  # of the views of a scene are of where a head and shoulders mostly are
 PLAIN_SHARE = 0.1  # of the composited signs; the others get a scene behind them
-FURNISHED_SHARE = 0.35  # of the composited pictures, with a sign or without
-COARSE_SHARE = 0.35  # of the photos as they were taken
+COARSE_SHARE = 0.3  # of all views come from a small picture
+COARSE_ROWS = 36, 100  # of that picture
 CUT_CLOSE_SHARE = 0.12
+GLARE_SHARE = 0.15  # of all views are overexposed, as before a window
 CROP_SHARE = 0.45  # of each sign is HaGRID's crops; they show no 0
 # Few people's 0 is in the photos, and players turn it every way.
 TILT, ZERO_TILT = 9, 18  # degrees
 FREEDOM, ZERO_FREEDOM = 1.15, 1.45  # of the drawn poses
-_BACKDROP_SIDE, _CROP_SIDE = 200, 56  # pixels on the longer side
+_CROP_SIDE = 56  # pixels on the longer side
 
 Source = tuple[np.ndarray, Sequence[tuple[float, ...]]]  # a hand, and the boxes that it was given
 
@@ -48,8 +49,7 @@ class Compositor:
         spec: Preprocess,
         drawn_share: float = DRAWN_SHARE,
     ) -> None:
-        self._hands, self._errors, self._drawn_share = hands, errors, drawn_share
-        self._all, size = hands.everything, spec.height
+        self._all, self._errors, self._drawn_share = hands.everything, errors, drawn_share
         self._spec, self._size, self._kinds = spec, (spec.width, spec.height), hands.kinds
         # As many 0s get a seam as other signs do, or it would give the class away.
         self._seamed_share = CROP_SHARE * (1 - CUT_OUT_SHARE) if hands.crops else 0
@@ -57,19 +57,15 @@ class Compositor:
         self._cut_crop = cache(lambda index: cut_crop(self._all[index]))
         self._drawn = cache(_draw)
         self._photo = cache(lambda index: _photo(self._all[index]))
-        self._backdrop = cache(lambda index: _grey(self._all[index].image, _BACKDROP_SIDE))
-        rng = np.random.default_rng(0)
-        self._grain = rng.normal(size=(4 * size, 4 * size)).astype(np.float32)
-        self._glow = cv2.resize(
-            self._grain[:24, :24], (12 * size,) * 2, interpolation=cv2.INTER_CUBIC
-        )
+        self._noise = Noise(self._size)
+        self._backdrops = Backdrops(hands, self._size, self._noise)
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
         target, kind = self._all[index].index, self._kinds[index]
         if kind == "scene":
-            plain = rng.random() < 0.08
-            view = self._wall(rng) if plain else self._view_of(self._backdrop(index), rng)
-            view = _furnish(view, rng)
+            plain, from_end = rng.random() < 0.08, index - len(self._all)
+            view = self._backdrops.wall(rng) if plain else self._backdrops.scene(from_end, rng)
+            view = furnish(view, rng)
         else:
             cutout = self._cutout(index, rng)
             view, box = self._hand(index, cutout, rng)
@@ -78,7 +74,9 @@ class Compositor:
                 view = _cut_close(view, box, rng)
             elif is_bare or (target == 0 and rng.random() < self._seamed_share):
                 view = self._surround(view, box, rng)
-        return cv2.cvtColor(self._photograph(view, rng), cv2.COLOR_GRAY2RGB), target
+        photo = self._photograph(view, rng)
+        photo = _coarse(photo, rng) if rng.random() < COARSE_SHARE else photo
+        return cv2.cvtColor(photo, cv2.COLOR_GRAY2RGB), target
 
     def _cutout(self, index: int, rng: np.random.Generator) -> Cutout | None:
         """A network would learn a close-up's wall and a crop's edge, so most hands are cut out."""
@@ -101,41 +99,31 @@ class Compositor:
         if cutout:
             view = self._composited(warp(source, matrix, self._size), matrix, rng)
         else:
-            view = self._as_taken(source, matrix, rng)
+            view = warp(source, matrix, self._size) * np.float32(1 / 255)
         return view, warp_box(box, matrix)
-
-    def _as_taken(
-        self, photo: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """A hand of few pixels is shrunk in cells of uneven size, which leaves steps in it."""
-        if rng.random() < COARSE_SHARE:
-            (width, height), zoom = self._size, rng.uniform(1.2, 2.6)
-            view = warp(photo, matrix * zoom, (round(width * zoom), round(height * zoom)))
-            view = pixels.resize(view, height, width)
-        else:
-            view = warp(photo, matrix, self._size)
-        return view * np.float32(1 / 255)
 
     def _composited(
         self, layers: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         skin, cover, soft = cv2.split(layers)
         plain = rng.random() < PLAIN_SHARE
-        behind = _furnish(self._wall(rng) if plain else self._scene(rng), rng)
+        behind = furnish(
+            self._backdrops.wall(rng) if plain else self._backdrops.any_scene(rng), rng
+        )
         relief, side_light, shadow, contrast, darker, sleeve = rng.random(6).tolist()
 
         # Up to five times lighter or darker than what is behind it, but as in real rooms, mostly
         # near it. On black, a darker hand would drown in the camera's noise.
         behind = 0.05 + 0.95 * behind
         around = cv2.sumElems(behind * soft)[0] / (cv2.sumElems(soft)[0] + 1e-3) + 0.02
-        apart = 1.5 * contrast**2 if plain else 0.14 + 1.3 * contrast**1.7
+        apart = 1.5 * contrast**2 if plain else 0.16 + 1.3 * contrast**1.7
         tone = around * math.exp(apart * (-1 if darker < 0.5 else 1))
         # The outline, moved away from the light: a shadow on the wall, and a dark side of the hand.
         shift = np.array([[1, 0, rng.uniform(-2.5, 2.5)], [0, 1, rng.uniform(-1, 2)]])
         shifted = self._warp(soft, shift)
         depth = 0.3 + 1.3 * relief  # of its shading, where 1 is as it was taken
         skin = cv2.pow(skin, depth) * cv2.exp(
-            (soft - shifted) * (1.3 * side_light**2) + self._patch(self._glow, rng) * 0.1
+            (soft - shifted) * (1.3 * side_light**2) + self._noise.glow(rng) * 0.1
         )
         if shadow < 0.5:  # a near lamp throws it far, and sharp
             shift[:, 2] *= rng.uniform(1, 3)
@@ -155,7 +143,7 @@ class Compositor:
         inside[top:, left:right] = 1
         rim = inside - cv2.erode(inside, _NEIGHBOURS) + 1e-4
         tone = cv2.blur(view * rim, (13, 13)) / cv2.blur(rim, (13, 13))
-        scene = 0.08 + _furnish(self._scene(rng), rng)
+        scene = 0.08 + furnish(self._backdrops.any_scene(rng), rng)
         scene *= cv2.sumElems(rim)[0] / cv2.sumElems(scene * rim)[0]
         around = cv2.blur(tone, (5, 5)) * cv2.pow(scene, min(1.0, 0.5 + 1.5 * rng.random()))
         cover = cv2.max(inside, cv2.blur(inside, (3, 3)))
@@ -164,45 +152,16 @@ class Compositor:
     def _warp(self, layer: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         return warp(layer, matrix, self._size, antialias=False)
 
-    def _scene(self, rng: np.random.Generator) -> np.ndarray:
-        pick, fade = rng.random(2).tolist()
-        index = len(self._all) - 1 - int(pick * len(self._hands.scenes))
-        view = self._view_of(self._backdrop(index), rng)
-        return view + 0.5 * fade**2 if fade > 0.4 else view
-
-    def _wall(self, rng: np.random.Generator) -> np.ndarray:
-        return cv2.exp(self._patch(self._glow, rng) * rng.uniform(0, 0.2)) * rng.uniform(0.1, 0.9)
-
-    def _view_of(self, backdrop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        person, zoom, across, down, mirror = rng.random(5).tolist()
-        height, width = backdrop.shape
-        if person < PERSON_SHARE:
-            side = min(height, width) * 0.22 * 2.8**zoom
-            point = (0.25 + 0.5 * across) * width, (0.3 + 0.3 * down) * height
-        else:
-            side = min(height, width) * 0.22 * 4.5**zoom
-            point = side / 2 + across * (width - side), side / 2 + down * (height - side)
-        middle = self._size[0] / 2, self._size[1] / 2
-        widen = -1 if mirror < 0.5 else 1
-        matrix = affine(point, middle, self._size[1] / side, rng.normal(0, 6), widen)
-        return warp(backdrop, matrix, self._size, cv2.BORDER_REFLECT) * np.float32(1 / 255)
-
     def _photograph(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Uneven light, and a camera's focus, exposure, tone curve and noise."""
         uneven, focus, exposure, curve, noise = rng.random(5).tolist()
-        view = view * cv2.exp(self._patch(self._glow, rng) * (0.2 * uneven**2))
+        view = view * cv2.exp(self._noise.glow(rng) * (0.2 * uneven**2))
         view = sharpen(view, 1.4 * focus**0.7 - 0.5).clip(0)
         mean, deviation = (float(moment[0, 0]) for moment in cv2.meanStdDev(view))
-        view = view * ((1.1 - 0.75 * exposure**2) / (mean + 2 * deviation + 0.02))
+        level = rng.uniform(1.1, 1.9) if rng.random() < GLARE_SHARE else 1.1 - 0.75 * exposure**2
+        view = view * (level / (mean + 2 * deviation + 0.02))
         view = cv2.pow(view, math.exp(0.7 * curve - 0.35))
-        return cv2.convertScaleAbs(
-            view + self._patch(self._grain, rng) * (0.016 * noise**2), alpha=255
-        )
-
-    def _patch(self, field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        width, height = self._size
-        top, left = (int(share * (len(field) - height)) for share in rng.random(2).tolist())
-        return field[top : top + height, left : left + width]
+        return cv2.convertScaleAbs(view + self._noise.grain(rng) * (0.016 * noise**2), alpha=255)
 
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -217,24 +176,10 @@ def _draw(digit: int, seed: int) -> Cutout:
 def _photo(example: Example) -> Source:
     """In grey, with its hand at about one size. A picture with no box is all hand."""
     if not example.boxes:
-        photo = _grey(example.image, _CROP_SIDE)
+        photo = pixels.grey(shrink(example.image, _CROP_SIDE))
         return photo, [(0, 0, photo.shape[1], photo.shape[0])]
     example = shrunk(example, _CROP_SIDE / max(example.boxes[0].width, example.boxes[0].height))
     return pixels.grey(example.image), example.boxes
-
-
-def _furnish(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Bars about the edges, as door frames, desks and shoulders are: bolder than the hand."""
-    view, size = view.copy(), len(view)
-    for _ in range(rng.integers(1, 4) * (rng.random() < FURNISHED_SHARE)):
-        around, away, tilt, length, width, tone = rng.random(6).tolist()
-        outwards = np.array([math.cos(math.tau * around), math.sin(math.tau * around)])
-        middle = np.array(view.shape[::-1]) * (0.5 + (0.4 + 0.3 * away) * outwards)
-        sides = size * (0.4 + 2 * length), 1 + size * 0.6 * width**2
-        degrees = 90 * round(4 * around + 1) + 320 * (tilt - 0.5) ** 3  # mostly along that edge
-        corners = cv2.boxPoints((middle.tolist(), sides, degrees))
-        cv2.fillConvexPoly(view, corners.astype(np.int32), tone**2)
-    return view
 
 
 def _cut_close(view: np.ndarray, box: tuple[float, ...], rng: np.random.Generator) -> np.ndarray:
@@ -246,5 +191,8 @@ def _cut_close(view: np.ndarray, box: tuple[float, ...], rng: np.random.Generato
     return rows.take(across.clip(left - room, right + room - 1), axis=1, mode="clip")
 
 
-def _grey(image: np.ndarray, side: int) -> np.ndarray:
-    return pixels.grey(shrink(image, side))
+def _coarse(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A small picture is resized in cells of whole pixels, which leaves steps in it."""
+    zoom = rng.uniform(*COARSE_ROWS) / len(photo)
+    small = cv2.resize(photo, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    return pixels.resize(small, *photo.shape)

@@ -31,7 +31,7 @@ class Scenes:
 
     seated = SEATED
     far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
-    no_box_share = 0.22  # of the views that the finder's reader learns from
+    no_box_share = 0.3  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
 
     def __init__(self, hands: HandSet, spec: Preprocess) -> None:

@@ -16,7 +16,7 @@ from train.tasks.finder.views import photographed
 from train.tasks.hands.finder_scenes import Scenes
 
 FALSE_FIND = "false find"  # in place of a gesture
-NO_BOX_SPAN = 0.4, 1.05  # of its height, for the hand's longer side
+NO_BOX_SPAN = 0.5, 1.05  # of its height, for the hand's longer side
 NEAR = 0.3  # the least IoU of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
 _FINE = 1000  # pixels of a hand's longer side, where a box in whole pixels is exact enough
