@@ -1,4 +1,6 @@
+import multiprocessing
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -52,14 +54,18 @@ def test_a_corrupt_picture_is_named(tmp_path, content):
         describe(Request("steering", [tmp_path])).augment(0, np.random.default_rng(0))
 
 
+def peak_bytes_of_describing(recording):
+    tracemalloc.start()
+    describe(Request("steering", [recording]))
+    return tracemalloc.get_traced_memory()[1]
+
+
 def test_pictures_stay_on_disk(tmp_path):
     write_recording(tmp_path, [0] * 1000)
-    tracemalloc.start()
-    try:
-        describe(Request("steering", [tmp_path]))
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    # In a new process. pathlib interns file names, and after other tests Python's table of
+    # interned strings is so large that rebuilding it alone takes 7.7 MB.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        peak = process.submit(peak_bytes_of_describing, tmp_path).result()
     assert peak / 1000 < 5000  # bytes a row, so 400 MB at ten times Udacity's sample
 
 
