@@ -43,6 +43,15 @@ LARGE = (
     *(Conv(32, padding="same"), Pool(), Conv(64), Conv(64), Pool()),
     *(Conv(192), Mean(), Dropout(0.2)),
 )
+LARGE_RECIPE = Recipe(
+    epochs=20,
+    batch=128,
+    learning_rate=6e-3,
+    weight_decay=0.05,
+    label_smoothing=0.02,
+    echo=2,
+    muon=True,
+)
 # RAM holds two rows of each 3x3 layer's input, so the width comes last, where rows are not held.
 SMALL = Conv(14), Pool(), Conv(26), Pool(), Conv(52), Depthwise(), Conv(128, 1), Mean()
 SMALL_RECIPE = Recipe(
@@ -104,7 +113,7 @@ def describe(
         Preprocess(SIDE, SIDE, "rgb", fit="height", contrast="local"),
         partial(_varied, data.train),
         LARGE,
-        Recipe(epochs=24, learning_rate=4e-3, weight_decay=0.05, label_smoothing=0.02),
+        LARGE_RECIPE,
         app="label",
         board=BOARDS["esp32"],
         terms=TERMS,
