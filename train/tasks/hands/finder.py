@@ -19,13 +19,12 @@ from train.tasks.hands.finder_scenes import Scenes
 
 VIEW = view(80, 112)
 NETWORK = network(16, 24, 32, 64, depth=3)
-RECIPE = Recipe(46, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True)
+RECIPE = Recipe(44, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True)
 
 SHARES = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
 VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25
 ZERO_WEIGHT = 4  # among the close-ups: the rooms and the crops show no 0
 SIGN_WEIGHT = 3  # among the rooms and the crops, beside other gestures
-LIKE_ZERO = "fist", "ok"  # gestures that weigh as signs do
 VIEWS, TRIAL_VIEWS = 1200, 100  # validation pictures
 
 
@@ -75,8 +74,7 @@ def _by_gesture(pictures: Pictures) -> np.ndarray:
     """A gesture with four times the pictures is drawn only twice as often."""
     counts = Counter(map(hagrid.gesture, pictures))
     rarity = np.array([counts[hagrid.gesture(example)] ** -0.5 for example in pictures])
-    wanted = [one.index != NO_SIGN or hagrid.gesture(one) in LIKE_ZERO for one in pictures]
-    return rarity * np.where(wanted, SIGN_WEIGHT, 1)
+    return rarity * np.where(pictures.targets == NO_SIGN, 1, SIGN_WEIGHT)
 
 
 def _composited(hands: HandSet, scenes: Scenes, count: int) -> Pictures:

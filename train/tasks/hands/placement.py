@@ -69,7 +69,7 @@ def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
         if found and found.iou(Box(*map(round, truth))) >= NEAR:
             error = np.subtract(found, truth) / max(right - left, bottom - top)
             if (error * [1, 1, -1, -1]).max() < CUT_OFF:
-                errors.append(scenes.real_error * error)
+                errors.append(scenes.real_error * error + [0, scenes.real_drop] * 2)
     return FinderErrors(np.array(errors), scenes.no_box_share)
 
 

@@ -36,7 +36,7 @@ FINDER_RECIPE = Recipe(
     four_bit_layers=("conv2", "conv4", "conv5"),
 )
 
-VIEW = replace(asl.VIEW, margin=125)  # more room, for a less exact box
+VIEW = replace(asl.VIEW, margin=130)  # more room, for a less exact box
 # It takes the flash that is left.
 NETWORK = Conv(10), Pool(), Conv(20, 2), Pool(), Conv(24), Conv(30), Conv(40, 1), Mean()
 RECIPE = Recipe(
@@ -56,7 +56,7 @@ class CameraScenes(Scenes):
 
     seated = 0.27, 0.9
     far_share, close_share, grey_share = 0, 0.06, 0.04
-    no_box_share, real_error = 0.04, 0.95
+    no_box_share, real_error, real_drop = 0.04, 0.95, 0.05
 
     @property
     def size(self) -> Size:
