@@ -55,7 +55,7 @@ LARGE_RECIPE = Recipe(
 # RAM holds two rows of each 3x3 layer's input, so the width comes last, where rows are not held.
 SMALL = Conv(14), Pool(), Conv(26), Pool(), Conv(52), Depthwise(), Conv(128, 1), Mean()
 SMALL_RECIPE = Recipe(
-    epochs=40,
+    epochs=56,
     batch=128,
     learning_rate=0.02,
     weight_decay=0.02,
