@@ -21,8 +21,9 @@ class Preprocess:
     width: int
     colour: Literal["rgb", "grey", "yuv", "saturation"] = "rgb"
     # How a picture of other proportions fits: cut to them, padded to them, whichever of the two
-    # keeps its full height, or stretched.
-    fit: Literal["crop", "pad", "height", "stretch"] = "crop"
+    # keeps its full height, or stretched. "squeeze" is "height", but it never cuts into the
+    # picture's middle square: that is squeezed into a narrower input.
+    fit: Literal["crop", "pad", "height", "stretch", "squeeze"] = "crop"
     # The part that is used, as shares of the picture: top, bottom, left, right.
     region: tuple[float, float, float, float] = WHOLE
     blur: int = 0  # side of a Gaussian kernel, applied before resizing; odd, or 0 for none
@@ -68,7 +69,7 @@ def frame(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> np.nda
 
 
 def window(shape: tuple[int, ...], spec: Preprocess, box: Box | None = None) -> Box:
-    """The part that is used of a picture of this shape, in the proportions of the input."""
+    """The part that is used of a picture of this shape."""
     if box is None:
         return _fitted(_region(shape, spec), spec, spec.fit)
     grown = box.resized(_ratio(box.width, spec.margin, 100), _ratio(box.height, spec.margin, 100))
@@ -86,6 +87,9 @@ def cut_window(image: np.ndarray, spec: Preprocess, box: Box | None = None) -> n
 def _fitted(box: Box, spec: Preprocess, fit: str) -> Box:
     if fit == "stretch":
         return box
+    if fit == "squeeze":
+        width = max(_ratio(box.height, spec.width, spec.height), min(box.width, box.height))
+        return box.resized(width, box.height)
     too_wide = box.width * spec.height > box.height * spec.width
     if fit == "height" or (fit == "crop") == too_wide:
         return box.resized(_ratio(box.height, spec.width, spec.height), box.height)

@@ -24,6 +24,9 @@ class Box(NamedTuple):
         left, top = self.left + (self.width - width) // 2, self.top + (self.height - height) // 2
         return Box(left, top, left + width, top + height)
 
+    def moved(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
     def intersection_and_union(self, other: "Box") -> tuple[int, int]:
         """Their areas."""
         across = min(self.right, other.right) - max(self.left, other.left)

@@ -177,7 +177,8 @@ class PictureTables:
         fit = "pad" if self.network.has_finder else spec.fit
         # A finder's box lies in its own window, for which this leaves twice the frame.
         reach = side * (2 * spec.margin / 100 if self.network.has_finder else 1)
-        across = reach * (max(1, spec.width / spec.height) if fit in ("pad", "height") else 1) + 1
+        pads_sides = fit in ("pad", "height", "squeeze")
+        across = reach * (max(1, spec.width / spec.height) if pads_sides else 1) + 1
         down = reach * (max(1, spec.height / spec.width) if fit == "pad" else 1) + 1
         cell = max(across / spec.width, down / spec.height) + 1
         largest_cell = self.tuning.largest_cell if spec.integer else 1000 - self.shared_pixels

@@ -8,6 +8,8 @@ FITS = {
     "height": "Keep the whole height, and cut the sides to the input's proportions, "
     "or repeat them if the picture is too narrow.",
     "stretch": "",
+    "squeeze": "Keep the whole height, and cut the sides to a square, or to the input's "
+    "proportions if it is wider. Repeat them if the picture is narrower than the input.",
 }
 COLOURS = {
     "rgb": "red, green and blue",

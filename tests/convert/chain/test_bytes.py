@@ -86,6 +86,13 @@ def test_equal_under_the_sanitisers(seed):
     assert_equal(model, frames, run_here(compile_chain(model, HERE), frames, SPY))
 
 
+@pytest.mark.parametrize("size", [(19, 15), (9, 2), (8, 8), (5, 12)])
+def test_a_squeezed_picture_is_equal(size):
+    spec = Preprocess(*size, "grey", "squeeze", contrast="signed", integer=True)
+    model, frames = picture_model(spec, threshold=0.45), frames_for(spec, 0, 40, 400)
+    assert_equal(model, frames, run_here(compile_chain(model, HERE), frames, SPY))
+
+
 @pytest.mark.parametrize(
     ("seed", "board"),
     [(seed, "mega2560") for seed in (0, 1, 2, 4, 5, 7, 9, 14)] + [(6, "pico"), (3, "esp32-c3")],
@@ -171,6 +178,7 @@ REAL_CARDS = [
     Preprocess(11, 25, "yuv", "stretch", (0.4, 0.825, 0, 1), blur=3, contrast="local"),
     Preprocess(17, 17, "grey", "height", contrast="even", local_sigma=2.5),
     Preprocess(14, 14, "grey", "crop", contrast="soft", local_sigma=2),
+    Preprocess(15, 11, "grey", "squeeze", contrast="signed"),
 ]
 
 

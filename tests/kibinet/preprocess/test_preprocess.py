@@ -79,3 +79,12 @@ def test_soft_contrast_keeps_a_faint_edge_fainter_and_ignores_the_light():
 
 def test_the_window_around_a_box_has_the_margin_and_the_inputs_proportions():
     assert window((480, 640), Preprocess(32, 32), Box(10, 100, 50, 180)) == (-20, 90, 80, 190)
+
+
+@pytest.mark.parametrize(
+    ("input_width", "width", "seen"),
+    [(30, 200, (40, 160)), (30, 100, (0, 100)), (30, 50, (-20, 70)), (60, 200, (10, 190))],
+)
+def test_a_squeeze_shows_the_middle_square_or_more(input_width, width, seen):
+    part = window((120, width), Preprocess(40, input_width, fit="squeeze"))
+    assert (part.left, part.right, part.top, part.bottom) == (*seen, 0, 120)

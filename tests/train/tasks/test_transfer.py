@@ -23,7 +23,7 @@ from train.architecture import Dense
 from train.pretrained import weights
 from train.task import HOST, Data, Recipe, Request, Task
 from train.tasks import images
-from train.tasks.images.crops import Augmenter, Cropper, LargeCrop
+from train.tasks.images.crops import Augmenter, Crop, Cropper, LargeCrop
 from train.tasks.images.sides import Size, search
 
 LABELS = "disc", "bar", "cross"
@@ -214,6 +214,17 @@ def test_a_folder_of_weights_is_checked(tmp_path):
 def test_only_a_board_with_room_needs_the_download(board, options, offered, pictures):
     task = images.describe(Request("images", [pictures], board), **options)
     assert bool(task.pretrained) == offered
+
+
+def test_a_box_is_not_squeezed_for_training():
+    spec, square = Preprocess(40, 30, fit="squeeze"), np.zeros((80, 60, 3), np.uint8)
+    square[20:60, 10:50] = 255
+    pictures = Pictures(("square",), [Crop(square, 0, "group", "square.png")])
+    unchanged = Augmenter(pictures, 40, False, None, strength=0, aspect=30 / 40)
+
+    white = frame(unchanged(0, np.random.default_rng(0))[0], spec)[..., 0] > 127
+
+    assert white.any(axis=0).sum() == white.any(axis=1).sum() == 20
 
 
 def test_a_small_picture_is_enlarged_for_training_as_the_board_enlarges_it():

@@ -134,7 +134,8 @@ def describe(
         if adapts:
             recipe = replace(recipe, linear_probe=0, teacher=start, distillation_weight=0.03)
         record = {"pretrained": origin}
-    augment = Augmenter(data.train, spec.height, mirror, unseen, mixup=MIXUP if is_narrow else 0)
+    mixup, aspect = MIXUP if is_narrow else 0, spec.width / spec.height
+    augment = Augmenter(data.train, spec.height, mirror, unseen, mixup=mixup, aspect=aspect)
     everything = cropper.without_missed(data.train + data.validation)[0]
     return Task(
         data,

@@ -132,6 +132,7 @@ class Augmenter:
     strength: float = 1.0  # of the changes
     zoom: tuple[float, float] | None = None  # the least and the most; None goes by the strength
     mixup: float = 0.0  # its alpha (Zhang et al., 2018); 0 is none
+    aspect: float = 1.0  # the view's width over its height, which is `side`
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
         image, target = self._view(index, rng)
@@ -139,7 +140,7 @@ class Augmenter:
             share = rng.beta(self.mixup + 1, self.mixup)
             other = self._view(int(rng.integers(len(self.train))), rng)[0]
             image = cv2.addWeighted(image, share, other, 1 - share, 0)
-        return image, target
+        return cut_window(image, Preprocess(self.side, round(self.aspect * self.side))), target
 
     def _view(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
         example = self.train[index]
@@ -154,7 +155,6 @@ class Augmenter:
         elif example.whole is not None and nothing < 0.5:
             image, span = self._false_alarm(example.whole, rng), 1.0
         # As a finder errs, or a user who fills a frame: in size by a fifth, in place by a tenth.
-        # A network with a narrower input is given the middle of this square.
         strength = self.strength
         jitter = 1.0 if example.box else strength
         least, most = self.zoom or (0.8**jitter, 1.25**jitter)
