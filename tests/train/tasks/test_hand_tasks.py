@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 
 from convert.read import read_graph
-from kibinet.datasets.hands import ALL_LABELS, NO_SIGN
+from kibinet import api
+from kibinet.datasets.hands import ALL_LABELS, NO_SIGN, hold_out, read_digits
+from kibinet.datasets.sources import list_files
 from kibinet.finder import Finder
 from kibinet.model.file import load_model
+from tests.support.datasets.shapes import png
 from tests.support.shared import shared
+from tests.support.studio import written
 from train.pipeline import train
 from train.sizing import untrained
 from train.task import Request
@@ -54,3 +58,20 @@ def test_the_uno_s_tasks_describe_the_shipped_pair():
         view, _ = task.augment(0, np.random.default_rng(0))
         assert view.shape[:2] == task.preprocess.shape[:2]
         assert read_graph(untrained(task)).macs == read_graph(shipped).macs
+
+
+def test_a_reader_with_four_bit_weights_learns_a_new_way_of_signing(tmp_path):
+    """This user signs 3 as ASL signs 6."""
+    digits = read_digits(list_files(shared("data/hands/digits")), range(7))
+    learnt, others = hold_out(hold_out(digits, every=5)[1], every=2)
+    for label, digit in enumerate((0, 1, 2, 6, 4, 5)):
+        for at, photo in enumerate(one.image for one in learnt if one.target == digit):
+            written(tmp_path / f"own/{label}/b{at % 2}/{at}.png", png(photo))
+    adapted = api.train("images", tmp_path / "own", out=tmp_path, start="asl-uno", mirror=True)
+
+    def accepted_as_3(model):
+        answers = api.classify(model, *(one.image for one in others if one.target == 6))
+        return np.mean([answer.accepted and answer.label == "3" for answer in answers])
+
+    assert accepted_as_3("asl-uno") == 0
+    assert accepted_as_3(adapted.path) >= 0.4
