@@ -32,12 +32,12 @@ from train.tasks.hands.placement import FALSE_FIND, NEAR, FinderErrors, false_fi
 FINDER = "hand-finder"
 # Upright as a hand is: that spends the pixels on fingers, and not on the shoulder beside them.
 VIEW = Preprocess(
-    38, 30, "grey", fit="height", contrast="soft", local_sigma=2, integer=True, margin=120
+    38, 30, "grey", fit="squeeze", contrast="soft", local_sigma=2, integer=True, margin=120
 )
 # As many weights as a Leonardo holds, with as much RAM as an Uno's library has.
 NETWORK = Conv(10), Pool(), Conv(22, 2), Pool(), Conv(34), Conv(52), Conv(72, 1), Mean()
 RECIPE = Recipe(
-    epochs=54,
+    epochs=64,
     batch=256,
     learning_rate=0.02,
     weight_decay=0.01,

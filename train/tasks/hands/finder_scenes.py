@@ -31,7 +31,7 @@ class Scenes:
 
     seated = SEATED
     far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
-    no_box_share = 0.3  # of the views that the finder's reader learns from
+    no_box_share = 0.35  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
     real_drop = 0.03  # of the hand's longer side: there its boxes lie this much lower, too
 

@@ -16,7 +16,8 @@ from train.tasks.finder.views import photographed
 from train.tasks.hands.finder_scenes import Scenes
 
 FALSE_FIND = "false find"  # in place of a gesture
-NO_BOX_SPAN = 0.5, 1.05  # of its height, for the hand's longer side
+NO_BOX_SPAN = 0.55, 1.12  # of a picture's height, for the hand's longer side
+NO_BOX_WIDTH = 0.65, 1.6  # of its height
 NEAR = 0.3  # the least IoU of a box that is still of the hand
 CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
 _FINE = 1000  # pixels of a hand's longer side, where a box in whole pixels is exact enough
@@ -36,7 +37,7 @@ class FinderErrors:
 
         `tilt` is the usual angle from upright, in degrees.
         """
-        no_box, pick, across, down, mirror = rng.random(5).tolist()
+        no_box, pick, shape, across, down, mirror = rng.random(6).tolist()
         degrees = tilt * min(max(rng.standard_t(3), -4), 4)  # mostly upright, at times not
         widen = math.exp(rng.normal(0, 0.1)) * (-1 if mirror < 0.5 else 1)
         middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -44,24 +45,24 @@ class FinderErrors:
         scale = _FINE / 2 / max(wide, tall)
         if no_box < self.no_box_share:
             span = NO_BOX_SPAN[0] + pick * (NO_BOX_SPAN[1] - NO_BOX_SPAN[0])
-            slack, side = 1.08 - span, round(_FINE / span)
-            x, y = (across - 0.5) * (slack + 0.06), 0.02 + (down - 0.5) * slack
-            left, top = round(-(0.5 + x) * side), round(-(0.5 + y) * side)
-            square = Box(left, top, left + side, top + side)
-            part = square.resized(side * spec.width // spec.height, side)
+            width = NO_BOX_WIDTH[0] + shape * (NO_BOX_WIDTH[1] - NO_BOX_WIDTH[0])
+            slack, side = NO_BOX_SPAN[1] - span, round(_FINE / span)
+            x, y = (across - 0.5) * (slack + 0.08) * min(width, 1), 0.02 + (down - 0.5) * slack
+            left, top = round(-(width / 2 + x) * side), round(-(0.5 + y) * side)
+            part = window((side, round(width * side)), spec).moved(left, top)
         else:
             error = self.edges[int(pick * len(self.edges))] * _FINE
             edges = np.array([-wide, -tall, wide, tall]) * scale + error
             part = window((), spec, Box(*edges.astype(int).tolist()))
         matrix = affine(middle, (-part.left, -part.top), scale, degrees, widen)
-        return matrix * spec.height / part.height
+        return matrix * [[spec.width / part.width], [spec.height / part.height]]
 
 
 def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
     """Run the finder on webcam views of hands that it was not trained on."""
     hands, rng = scenes.hands, np.random.default_rng(0)
     kind = "room" if hands.rooms else "close-up"
-    errors = [np.zeros(4)]
+    errors, drop = [np.zeros(4)], [0, scenes.real_drop, 0, scenes.real_drop]
     for index in rng.choice(np.flatnonzero(np.array(hands.kinds) == kind), count).tolist():
         view, (truth,) = scenes.scene(index, scenes.size, rng)
         found = finder.find(photographed(view, (), finder.spec, rng, scenes.grey_share)[0])
@@ -69,7 +70,7 @@ def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
         if found and found.iou(Box(*map(round, truth))) >= NEAR:
             error = np.subtract(found, truth) / max(right - left, bottom - top)
             if (error * [1, 1, -1, -1]).max() < CUT_OFF:
-                errors.append(scenes.real_error * error + [0, scenes.real_drop] * 2)
+                errors.append(scenes.real_error * error + drop)
     return FinderErrors(np.array(errors), scenes.no_box_share)
 
 

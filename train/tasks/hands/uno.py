@@ -36,7 +36,8 @@ FINDER_RECIPE = Recipe(
     four_bit_layers=("conv2", "conv4", "conv5"),
 )
 
-VIEW = replace(asl.VIEW, margin=130)  # more room, for a less exact box
+# More room, for a less exact box. With no box, a player's hand is too small to be squeezed.
+VIEW = replace(asl.VIEW, fit="height", margin=130)
 # It takes the flash that is left.
 NETWORK = Conv(10), Pool(), Conv(20, 2), Pool(), Conv(24), Conv(30), Conv(40, 1), Mean()
 RECIPE = Recipe(
