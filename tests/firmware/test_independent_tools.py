@@ -31,6 +31,7 @@ from kibinet.model.file import load_model
 from tests.support.boards.arduino import tool
 from tests.support.boards.bootloader import ARDUINO, from_hex
 from tests.support.models.graphs import random_model
+from tests.support.models.networks import Network
 from tests.support.native import cases
 from tests.support.shared import BENCH
 
@@ -82,6 +83,19 @@ def test_a_game_of_simon_is_played_from_pictures_in_avr8js(in_avr8js):
         first, second = link.port.lcd.screen
         assert (first, second[-2:], link.faults) == ("Game over       ", "/5", 0)
         assert int(second[-3]) >= 4
+
+
+@pytest.mark.parametrize("channels", [34, 40, 64])
+def test_a_long_window_of_four_bit_weights_is_exact_in_avr8js(channels, in_avr8js):
+    """Its sums are split within a row, by a loop that must not rely on the half-carry flag."""
+    rng = np.random.default_rng(0)
+    weights = rng.integers(-7, 8, (8, 3, 3, channels))
+    model = Network(3, 4, channels).conv(8, weights=weights).model()
+    values = rng.integers(-128, 128, (3, 4, channels), dtype=np.int8)
+    with connect_virtual(build_firmware(model)) as link:
+        runner = BoardRunner(model, link)
+        (expected,) = reference.run(runner.graph, [values])
+        assert np.array_equal(runner.run(values).ravel(), expected.ravel())
 
 
 @pytest.mark.parametrize("name", ["mlp", "cnn", "strided", 0, 1, 2])

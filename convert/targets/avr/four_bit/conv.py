@@ -32,7 +32,7 @@ class Chunks:
     """How a window is divided. Every row of it is divided alike."""
 
     # The loop over a row's channels counts down by this, and a chunk ends wherever the counter
-    # passes a multiple of 16, which sets the half-carry flag. With 0, a row is one chunk.
+    # passes a multiple of 16. With 0, a row is one chunk.
     step: int
     starts: tuple[int, ...]  # the first input channel of each; none if the window is one chunk
     offsets: np.ndarray  # [output channel, row, chunk], in 256s
@@ -100,7 +100,8 @@ class FourBitConvShape(ConvShape):
 
     def _tile_bytes(self, pixels: int) -> int:
         each = 10 if self.chunks.starts else 2
-        return super()._tile_bytes(pixels) + each * pixels * self.outputs
+        counting = 4 if pixels and self.chunks.step else 0
+        return super()._tile_bytes(pixels) + each * pixels * self.outputs + counting
 
     @property
     def _turns(self) -> list[range]:
