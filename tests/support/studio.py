@@ -149,10 +149,6 @@ def window(browser, **options):
             assert not faults, faults
 
 
-def png(photo):
-    return cv2.imencode(".png", photo[..., ::-1])[1].tobytes()
-
-
 def drop(page, selector, *paths):
     """Files or folders from the disk, by the browser's own dragging."""
     target = page.locator(selector).first

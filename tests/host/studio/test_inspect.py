@@ -13,10 +13,11 @@ from host.studio.security import MAX_UPLOAD_BYTES
 from kibinet.hardware.boards import BOARDS
 from kibinet.model.file import load_finder
 from kibinet.model.overrides import NO_OVERRIDES
+from tests.support.datasets.shapes import png
 from tests.support.models.tflite import Writer
 from tests.support.models.toy_models import mixing_model, red_finder, save_with_finder, stripe_model
 from tests.support.models.zoo import REFUSED, zoo_path
-from tests.support.studio import RunningStudio, add_class, drop, png, written
+from tests.support.studio import RunningStudio, add_class, drop, written
 
 UNNAMED = """() => [...document.querySelectorAll("a, button, input, select")]
     .filter((each) => each.checkVisibility())

@@ -17,8 +17,9 @@ from kibinet.model.file import load_model
 from tests.support.boards.bootloader import blank_arduino
 from tests.support.boards.cable import Cable, plugged_in
 from tests.support.boards.pio import install_platform
+from tests.support.datasets.shapes import png
 from tests.support.models.toy_models import red_finder, save_with_finder, stripe_model, stripes
-from tests.support.studio import RunningStudio, drop, png, window, written
+from tests.support.studio import RunningStudio, drop, window, written
 
 MENU = "1: Simon Says"
 # A finished game's score stays for a few seconds only, so every screen is kept.

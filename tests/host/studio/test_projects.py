@@ -5,8 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from kibinet.model.file import load_model
+from tests.support.datasets.shapes import png
 from tests.support.releases import unpack
-from tests.support.studio import TRAINING_MS, add_class, png, tally, written
+from tests.support.studio import TRAINING_MS, add_class, tally, written
 
 PICTURE = png(np.zeros((8, 8, 3), np.uint8))
 

@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from kibinet.datasets.recordings.sounds import wav_bytes
+from tests.support.datasets.shapes import png
 from tests.support.streams import RATE, beep, timeline
-from tests.support.studio import add_class, drop, png, tally, written
+from tests.support.studio import add_class, drop, tally, written
 
 
 def test_sounds_are_recorded_trained_and_heard(page, stand_in, microphone):

@@ -18,6 +18,7 @@ from kibinet.datasets.hands import hold_out, read_digits
 from kibinet.datasets.images import read_image
 from kibinet.datasets.sources import list_files
 from kibinet.model.file import load_model
+from tests.support.datasets.shapes import png
 from tests.support.shared import shared
 from tests.support.studio import (
     TRAINING_MS,
@@ -25,7 +26,6 @@ from tests.support.studio import (
     add_class,
     drop,
     new_digits,
-    png,
     tally,
     teach_and_play,
     written,

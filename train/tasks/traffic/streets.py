@@ -91,7 +91,7 @@ def _found(finder: Finder, image: np.ndarray) -> Iterator[tuple[Box, float]]:
         x, y = round(left * width), round(top * height)
         part = image[y : y + round(share * height), x : x + round(share * width)]
         for found in finder.detect(part, LEAST_CONFIDENCE):
-            yield Box(*np.add(found.box, (x, y, x, y)).tolist()), found.confidence
+            yield found.box.moved(x, y), found.confidence
 
 
 def _squares(
