@@ -96,7 +96,8 @@ class FourBitConvShape(ConvShape):
         if not pixels:
             return 0
         each = 2 * self.outputs + pixels * self.outputs * (7 if self.chunks.starts else 1) + 4
-        return super()._tile_cycles(pixels, zeros) + self.chunks.count * each
+        counting = 2 if self.chunks.step else 0
+        return super()._tile_cycles(pixels, zeros) + self.chunks.count * (each + counting)
 
     def _tile_bytes(self, pixels: int) -> int:
         each = 10 if self.chunks.starts else 2
