@@ -16,7 +16,6 @@ from train.networks import all_layers
 
 # Of the RMS of an output channel's weights. For normally distributed ones, it errs least.
 STEP = 0.36
-LEAST_RATE = 4e-3  # for fine-tuning: at a lower learning rate, rounding undoes what was learnt
 
 
 class FourBitWeights:

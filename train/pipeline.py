@@ -130,7 +130,7 @@ def _place(request: Request) -> tuple[Path, str]:
 
 
 def _as_requested(task: Task, request: Request) -> Task:
-    from train.four_bit import LEAST_RATE, rounded_layers
+    from train.four_bit import rounded_layers
     from train.networks import load_trained
 
     data, recipe = task.data, task.recipe
@@ -149,8 +149,7 @@ def _as_requested(task: Task, request: Request) -> Task:
         data = replace(data, validation=data.validation.spread(TRIAL_SAMPLES), tests=tests)
     if recipe.start:  # it would no longer fit its board with more bits
         layers = rounded_layers(load_trained(recipe.start).network)
-        rate = max(recipe.learning_rate, LEAST_RATE if layers else 0)
-        recipe = replace(recipe, four_bit_layers=layers, learning_rate=rate)
+        recipe = replace(recipe, four_bit_layers=layers)
     board = request.board or task.board
     return replace(task, data=data, recipe=recipe, board=None if board is HOST else board)
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from kibinet.errors import KibinetError
 from train import feed
-from train.four_bit import FourBitWeights, round_layers
+from train.four_bit import FourBitWeights, round_layers, rounded_layers
 from train.loop import checkpoint
 from train.loop.fusion import fused
 from train.loop.optimiser import Optimiser
@@ -37,6 +37,8 @@ def fit(task: Task, request: Request, saved: Path, listen: Listener) -> tuple[ke
     keras.utils.set_random_seed(request.seed)
     recipe = task.recipe
     network = initial_network(task)
+    # Such a network stays rounded, or the rounding would later undo its small steps.
+    was_rounded = bool(recipe.four_bit_layers and rounded_layers(network))
     working = in_bfloat16(network) if request.bfloat16 else network
     trainer = _Trainer(task, working)
     batches = _Batches(task, request)
@@ -52,7 +54,8 @@ def fit(task: Task, request: Request, saved: Path, listen: Listener) -> tuple[ke
         for step, batch in enumerate(batches.of_epoch(epoch), epoch * batches.per_epoch):
             if step % REPORT_EVERY == 0:
                 listen(Progress("training", step, total))
-            rate, rounding = _rate(recipe, (step + 0.5) / total), _rounding((step + 1) / total)
+            rate = _rate(recipe, (step + 0.5) / total)
+            rounding = _rounding(1 if was_rounded else (step + 1) / total)
             seen.append(trainer.step(*batch, rate, rounding))
         figures = {"epoch": epoch + 1} | trainer.named(np.mean(seen, axis=0)) | trainer.validate()
         if not math.isfinite(figures["loss"]):
@@ -76,7 +79,7 @@ def _rate(recipe: Recipe, elapsed: float) -> np.float32:
 
 
 def _rounding(elapsed: float) -> np.float32:
-    """Until then the weights are left whole, with which a network learns faster."""
+    """Until then the weights are left whole, with which a new network learns faster."""
     return np.float32(np.interp(elapsed, ROUNDING, (0, 1)))
 
 
