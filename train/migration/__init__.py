@@ -40,7 +40,7 @@ def _candidates(request: Request, task: Task) -> Iterator[Task]:
     asked = request
     if start := request.options.get("start"):
         asked = replace(asked, options={**request.options, "start": released_model(start)})
-    elif request.task == "images" and task.four_bits:  # only a quick network still sees 32 pixels
+    elif request.task == "images" and task.four_bits:  # a quick network has no mixup
         asked = replace(asked, options={**request.options, "max_ms": 1.0})
     if request.task in ("traffic", "traffic-large") and not request.data:
         asked = replace(asked, data=gtsrb.download())  # without the streets

@@ -328,5 +328,5 @@ def test_one_button_adapts_asl_and_a_cancelled_training_resumes(page, studio, ca
     # person, which is harder than one user's own hand.
     assert score("asl")[0][3] == 0
     shares, wrong = score(studio.trained("asl-mine"))
-    assert min(shares) >= 0.7 and np.mean(shares) >= 0.9
+    assert min(shares) >= 0.8 and np.mean(shares) >= 0.9
     assert wrong <= 0.03 * sum(len(sign[1::2]) for sign in own)

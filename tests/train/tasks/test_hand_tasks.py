@@ -74,4 +74,4 @@ def test_a_reader_with_four_bit_weights_learns_a_new_way_of_signing(tmp_path):
         return np.mean([answer.accepted and answer.label == "3" for answer in answers])
 
     assert accepted_as_3("asl-uno") == 0
-    assert accepted_as_3(adapted.path) >= 0.4
+    assert accepted_as_3(adapted.path) >= 0.65

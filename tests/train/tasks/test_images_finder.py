@@ -84,7 +84,7 @@ def test_a_stray_miss_is_left_out_and_a_class_of_misses_is_read_at_the_middle(da
     rng = np.random.default_rng(0)
     for index, example in enumerate(task.data.train):
         view, target = task.augment(index, rng)
-        assert (view.shape, target) == ((40, 40, 3), example.target)
+        assert (view.shape, target) == ((32, 32, 3), example.target)
 
 
 def test_what_cannot_be_the_finder_is_refused(data):

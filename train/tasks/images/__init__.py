@@ -27,12 +27,14 @@ from train.tasks.time_limit import add_max_ms
 
 EPOCHS = 20
 # For a model that keeps its classes. More of its teacher would keep its mistakes on this user too.
-ADAPTING = Recipe(6, 32, 1e-3, weight_decay=0.05, distillation_weight=0.03, freeze_batch_norm=True)
+ADAPTING = Recipe(
+    12, 32, 3e-3, weight_decay=0.05, distillation_weight=0.01, freeze_batch_norm=True, muon=True
+)
 
 
 def _narrow(second: int, third: int, fourth: int, last: int) -> Architecture:
     """Few channels where rows are long, since a streamed layer's RAM is two rows of its input."""
-    start = Conv(6, stride=2), Conv(second), Pool(), Conv(third, stride=2)
+    start = Conv(6, stride=2, padding="same"), Conv(second), Pool(), Conv(third, stride=2)
     return *start, Conv(fourth, 2), Conv(last, 1), Mean(), Dropout(0.1)
 
 
@@ -41,7 +43,7 @@ def _quick(first: int, second: int, last: int) -> Architecture:
 
 
 def _wide(first: int) -> Architecture:
-    start = Conv(first, stride=2), Conv(2 * first), Pool()
+    start = Conv(first, 5, stride=2), Conv(2 * first), Pool()
     return *start, Conv(3 * first), Conv(4 * first), Conv(4 * first), Mean(), Dropout(0.2)
 
 
@@ -55,7 +57,9 @@ NARROW_SIZES = (
     *QUICK_SIZES[2:],
 )
 WIDE_SIZES = _wide(16), _wide(12), _wide(8), *QUICK_SIZES
-QUICK_SIDE, NARROW_SIDE, WIDE_SIDE = 32, 40, 48  # pixels
+# Pixels. A stride or a pool drops an odd last row and column, and the network is then blind to
+# that part of the picture. At these sides, each network misses one pixel at most.
+SIDE, WIDE_SIDE = 32, 48
 QUICK_MS = 100  # a board with little RAM needs this long for a narrow network
 WIDE_RAM = 16 * KB  # that a board needs for a wide one
 MANY = 100  # pictures, that the largest narrow network needs
@@ -99,7 +103,7 @@ def describe(
     parts = read_own(request.data)
     labels = parts["train"].labels
     side, sizes = _small_networks(board, max_ms, len(parts["train"]))
-    is_narrow = side == NARROW_SIDE and not start
+    is_narrow = sizes[0] in NARROW_SIZES and not start
     nothing = (at for at, label in enumerate(labels) if label_key(label) in BACKGROUND_NAMES)
     spec = Preprocess(side, side, contrast="signed", integer=True)
     card = Card(request.task, Picture(spec), Classes(labels, next(nothing, None)), "label")
@@ -168,8 +172,8 @@ def _small_networks(
     if board.ram >= WIDE_RAM:
         return WIDE_SIDE, WIDE_SIZES
     if max_ms and max_ms < QUICK_MS:
-        return QUICK_SIDE, QUICK_SIZES
-    return NARROW_SIDE, NARROW_SIZES if count >= MANY else NARROW_SIZES[1:]
+        return SIDE, QUICK_SIZES
+    return SIDE, NARROW_SIZES if count >= MANY else NARROW_SIZES[1:]
 
 
 def _upgrade(board: Board) -> str:
