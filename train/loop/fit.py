@@ -55,7 +55,7 @@ def fit(task: Task, request: Request, saved: Path, listen: Listener) -> tuple[ke
             if step % REPORT_EVERY == 0:
                 listen(Progress("training", step, total))
             rate = _rate(recipe, (step + 0.5) / total)
-            rounding = _rounding(1 if was_rounded else (step + 1) / total)
+            rounding = np.float32(1) if was_rounded else _rounding((step + 1) / total)
             seen.append(trainer.step(*batch, rate, rounding))
         figures = {"epoch": epoch + 1} | trainer.named(np.mean(seen, axis=0)) | trainer.validate()
         if not math.isfinite(figures["loss"]):

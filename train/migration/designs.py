@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from kibinet.preprocess import Preprocess
 from train.architecture import Architecture, Conv, Dense, Depthwise, Dropout, Mean, Pool
@@ -40,12 +39,7 @@ DESIGNS: dict[str, tuple[Preprocess, Architecture, Recipe]] = {
 }
 ASL_KERNELS = [(3, 3, 1, 12), (2, 2, 12, 18), (3, 3, 18, 28), (3, 3, 28, 34), (1, 1, 34, 48)]
 
-_ADAPTING: dict[str, Any] = {
-    "epochs": 6,
-    "learning_rate": 1e-3,
-    "distillation_weight": 0.03,
-    "muon": False,
-}
+_ADAPTING = Recipe(6, 32, 1e-3, weight_decay=0.05, distillation_weight=0.03, freeze_batch_norm=True)
 _NARROW: list[Architecture] = [
     (Conv(a), Pool(), Conv(b), Pool(), Conv(c), Depthwise(), Conv(d, 1), Mean(), Dropout(0.1))
     for a, b, c, d in ((8, 16, 32, 64), (8, 16, 24, 48), (6, 12, 20, 32))
@@ -74,10 +68,10 @@ def released_designs(request: Request, task: Task) -> Iterator[Task]:
         yield replace(task, preprocess=spec, architecture=architecture, recipe=recipe)
     elif request.task == "images" and isinstance(task.preprocess, Preprocess):
         count, recipe, spec = len(task.data.train), task.recipe, task.preprocess
+        size = min(max(15 * count, 2000), max(count, 12_000))
         if recipe.teacher:
-            recipe = replace(recipe, **_ADAPTING)
+            recipe = replace(_ADAPTING, epoch_size=size, start=recipe.start, teacher=recipe.teacher)
         elif not recipe.start:
-            size = min(max(15 * count, 2000), max(count, 12_000))
             recipe = Recipe(20, 32, 6e-3, weight_decay=0.05, label_smoothing=0.05, epoch_size=size)
         for each in spec, Preprocess(spec.height, spec.width, contrast="standard"):  # 0.1.0's
             for architecture in *_NARROW, *_QUICK, *_WIDE:
