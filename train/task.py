@@ -96,6 +96,14 @@ def float_model_path(name: str | Path) -> Path:
     return path
 
 
+def starting_point(start: str | Path) -> tuple[Card, Preprocess]:
+    """The card of a classifier of pictures that is to be fine-tuned, and how it sees them."""
+    card = load_model(start).card
+    if card is None or card.preprocess is None or card.preprocess.height < card.preprocess.width:
+        raise KibinetError(f"{start}: cannot be adapted. Give a classifier that kibinet trained.")
+    return card, card.preprocess
+
+
 @dataclass(frozen=True)
 class Score:
     """The answers on one set: probabilities, or a regression's values, a row for each example."""

@@ -35,11 +35,17 @@ class Preprocess:
     # Whole numbers throughout, so that a chip gives the same bytes. That is for a picture
     # with no blur, in rgb or grey, with signed or soft contrast.
     integer: bool = False
-    margin: int = 125  # the part that is used around a finder's box, in percent of the box
+    margin: int = 125  # the part that is used at a finder's box, in percent of the box
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.height, self.width, 3 if self.colour in ("rgb", "yuv") else 1
+
+    @property
+    def whole_height(self) -> int:
+        """Of a picture whose region has as many rows as the input, and so needs no resizing."""
+        top, bottom, _, _ = self.region
+        return round(self.height / (bottom - top))
 
     @property
     def region_steps(self) -> list[int]:

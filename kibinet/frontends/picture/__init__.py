@@ -49,7 +49,7 @@ class Picture(FrontEnd):
             and spec.blur in (0, *range(1, 256, 2))
             and 0 < spec.local_sigma <= 255
             and (spec.contrast != "soft" or spec.local_sigma in range(1, MAX_RADIUS + 1))
-            and 100 <= spec.margin <= 400
+            and 50 <= spec.margin <= 400
             and (not spec.integer or _has_integer_steps(spec))
             and (self.finder is None or _is_file_name(self.finder))
         )

@@ -176,7 +176,7 @@ class PictureTables:
         spec = self.spec
         fit = "pad" if self.network.has_finder else spec.fit
         # A finder's box lies in its own window, for which this leaves twice the frame.
-        reach = side * (2 * spec.margin / 100 if self.network.has_finder else 1)
+        reach = side * (2 * max(spec.margin, 100) / 100 if self.network.has_finder else 1)
         pads_sides = fit in ("pad", "height", "squeeze")
         across = reach * (max(1, spec.width / spec.height) if pads_sides else 1) + 1
         down = reach * (max(1, spec.height / spec.width) if fit == "pad" else 1) + 1

@@ -34,7 +34,7 @@ def integer_model(seed, **card):
         local_sigma=1 + seed % 7,
         integer=True,
         region=REGIONS[seed // 2 % 3],
-        margin=int(rng.integers(100, 250)),
+        margin=int(rng.integers(50, 250)),
     )
     scale, zero_point = (0.011, -9) if seed % 5 == 4 else (1 / 128, 0)
     return picture_model(spec, scale, zero_point, flat=seed % 6 == 5, threshold=0.45, **card)

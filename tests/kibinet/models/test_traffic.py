@@ -17,7 +17,7 @@ def pictures():
 
 @pytest.mark.parametrize(
     ("name", "least", "calibrated"),
-    [("traffic-lenet", 0.94, False), ("traffic", 0.98, True), ("traffic-large", 0.99, True)],
+    [("traffic-lenet", 0.94, False), ("traffic", 0.987, True), ("traffic-large", 0.99, True)],
 )
 def test_accuracy_and_calibration(pictures, name, least, calibrated):
     answers = score(name, pictures)

@@ -5,7 +5,7 @@ import pytest
 
 from train import pipeline
 from train.architecture import Conv, Mean, Pool, build
-from train.tasks import images
+from train.tasks import images, traffic
 
 
 def unseen_rows_and_columns(architecture, height, width):
@@ -36,6 +36,10 @@ def unseen_rows_and_columns(architecture, height, width):
 def test_a_network_for_users_pictures_misses_one_pixel_at_most(sizes, side):
     for architecture in sizes:
         assert max(unseen_rows_and_columns(architecture, side, side)) <= 1
+
+
+def test_traffic_sees_all_of_its_input():
+    assert unseen_rows_and_columns(traffic.SMALL, *traffic.SMALL_VIEW.shape[:2]) == (0, 0)
 
 
 def test_the_rows_that_a_pool_drops_are_counted():

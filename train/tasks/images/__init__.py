@@ -19,7 +19,7 @@ from kibinet.model.file import Model, load_finder, load_model
 from kibinet.preprocess import WHOLE, Preprocess
 from train.architecture import Architecture, Conv, Dropout, Mean, Pool
 from train.pretrained.weights import NOT_USED, add_pretrained_options
-from train.task import HOST, Recipe, Request, Task
+from train.task import HOST, Recipe, Request, Task, starting_point
 from train.tasks.images.crops import Augmenter, Cropper
 from train.tasks.images.data import own_data, read_own
 from train.tasks.images.transfer import has_room, pretrained_task, tuning_recipe
@@ -102,8 +102,8 @@ def describe(
     finder_model = None if no_find else _finder(finder, start)
     parts = read_own(request.data)
     labels = parts["train"].labels
-    side, sizes = _small_networks(board, max_ms, len(parts["train"]))
-    is_narrow = sizes[0] in NARROW_SIZES and not start
+    side, sizes, is_narrow = _small_networks(board, max_ms, len(parts["train"]))
+    is_narrow &= not start
     nothing = (at for at, label in enumerate(labels) if label_key(label) in BACKGROUND_NAMES)
     spec = Preprocess(side, side, contrast="signed", integer=True)
     card = Card(request.task, Picture(spec), Classes(labels, next(nothing, None)), "label")
@@ -114,7 +114,7 @@ def describe(
     if start:
         if max_ms is not None:
             raise KibinetError(f"{start} has its own network and time. Leave out --max-ms.")
-        known, spec = _starting_point(start)
+        known, spec = starting_point(start)
         if finder_model:  # what it learns from is then cut around a box, and must stay whole
             spec = replace(spec, region=WHOLE)
         recipe = replace(recipe, epochs=EPOCHS // 2, learning_rate=3e-3, start=start)
@@ -139,7 +139,7 @@ def describe(
             recipe = replace(recipe, linear_probe=0, teacher=start, distillation_weight=0.03)
         record = {"pretrained": origin}
     mixup, aspect = MIXUP if is_narrow else 0, spec.width / spec.height
-    augment = Augmenter(data.train, spec.height, mirror, unseen, mixup=mixup, aspect=aspect)
+    augment = Augmenter(data.train, spec.whole_height, mirror, unseen, mixup=mixup, aspect=aspect)
     everything = cropper.without_missed(data.train + data.validation)[0]
     return Task(
         data,
@@ -167,13 +167,13 @@ def describe(
 
 def _small_networks(
     board: Board, max_ms: float | None, count: int
-) -> tuple[int, tuple[Architecture, ...]]:
-    """The side of their input, and the networks to try for so many pictures."""
+) -> tuple[int, tuple[Architecture, ...], bool]:
+    """Their input's side, the networks to try for so many pictures, and whether they are narrow."""
     if board.ram >= WIDE_RAM:
-        return WIDE_SIDE, WIDE_SIZES
+        return WIDE_SIDE, WIDE_SIZES, False
     if max_ms and max_ms < QUICK_MS:
-        return SIDE, QUICK_SIZES
-    return SIDE, NARROW_SIZES if count >= MANY else NARROW_SIZES[1:]
+        return SIDE, QUICK_SIZES, False
+    return SIDE, NARROW_SIZES if count >= MANY else NARROW_SIZES[1:], True
 
 
 def _upgrade(board: Board) -> str:
@@ -191,13 +191,6 @@ def _finder(name: str | Path | None, start: str | Path | None) -> Model | None:
     finder = load_finder(load_model(start)) if start else None
     # One of many small objects, as `traffic` has, would find nothing in a folder of close-ups.
     return finder if finder and Finder(finder).head.max_boxes == 1 else None
-
-
-def _starting_point(start: str | Path) -> tuple[Card, Preprocess]:
-    card = load_model(start).card
-    if card is None or card.preprocess is None or card.preprocess.height < card.preprocess.width:
-        raise KibinetError(f"{start}: cannot be adapted. Give a classifier that kibinet trained.")
-    return card, card.preprocess
 
 
 def _covers(known: Card, wanted: Card) -> bool:

@@ -140,7 +140,9 @@ class Augmenter:
             share = rng.beta(self.mixup + 1, self.mixup)
             other = self._view(int(rng.integers(len(self.train))), rng)[0]
             image = cv2.addWeighted(image, share, other, 1 - share, 0)
-        return cut_window(image, Preprocess(self.side, round(self.aspect * self.side))), target
+        width = round(self.aspect * self.side)
+        left = (self.side - width) // 2
+        return image[:, left : left + width], target
 
     def _view(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
         example = self.train[index]

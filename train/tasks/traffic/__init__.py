@@ -19,7 +19,7 @@ from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
 from train import augment
 from train.architecture import Conv, Depthwise, Dropout, Mean, Pool
-from train.task import Data, Recipe, Request, Task
+from train.task import Data, Recipe, Request, Task, starting_point
 from train.tasks.traffic.streets import KEPT_SIDE, cut_up, read_streets
 
 TERMS = f"Trained on {gtsrb.CREDIT}. It is free to use; cite that paper."
@@ -39,6 +39,7 @@ MIRRORED = {same: same for same in (11, 12, 13, 15, 17, 18, 22, 26, 30, 35)} | {
 }
 
 LENET = Conv(16, 5, normalise=False), Pool(), Conv(32, 5, normalise=False), Dropout(0.2)
+LARGE_VIEW = Preprocess(SIDE, SIDE, "rgb", fit="height", contrast="local")
 LARGE = (
     *(Conv(32, padding="same"), Pool(), Conv(64), Conv(64), Pool()),
     *(Conv(192), Mean(), Dropout(0.2)),
@@ -52,6 +53,9 @@ LARGE_RECIPE = Recipe(
     echo=2,
     muon=True,
 )
+# The Uno's RAM limits the pixels, so they go to the sign's middle, where signs differ most. The
+# margin shows as much of a finder's box as the region shows of one of GTSRB's pictures.
+SMALL_VIEW = Preprocess(30, 30, "grey", "height", (1 / 7, 6 / 7, 0, 1), contrast="local", margin=89)
 # RAM holds two rows of each 3x3 layer's input, so the width comes last, where rows are not held.
 SMALL = Conv(14), Pool(), Conv(26), Pool(), Conv(52), Depthwise(), Conv(128, 1), Mean()
 SMALL_RECIPE = Recipe(
@@ -107,29 +111,27 @@ def describe(
             board=BOARDS["mega2560"],
             terms=TERMS,
         )
-    large = Task(
+    if request.task == "traffic-large":
+        view, network, board = LARGE_VIEW, LARGE, "esp32"
+        recipe = LARGE_RECIPE
+    else:
+        view, network, board = SMALL_VIEW, SMALL, "uno"
+        recipe = replace(SMALL_RECIPE, teacher=teacher)
+    if start:
+        _, view = starting_point(start)
+        epochs, rate = recipe.epochs // 4, recipe.learning_rate / 4
+        recipe = replace(recipe, epochs=epochs, learning_rate=rate, start=start)
+    task = Task(
         # Halfway between GTSRB's mix of classes, which is ten to one, and an even mix.
         replace(data, weights=data.train.counts[data.train.targets] ** -0.5),
-        Preprocess(SIDE, SIDE, "rgb", fit="height", contrast="local"),
-        partial(_varied, data.train),
-        LARGE,
-        LARGE_RECIPE,
+        view,
+        partial(_varied, data.train, view.whole_height),
+        network,
+        recipe,
         app="label",
-        board=BOARDS["esp32"],
+        board=BOARDS[board],
         terms=TERMS,
     )
-    small = replace(
-        large,
-        preprocess=Preprocess(SIDE, SIDE, "grey", fit="height", contrast="local"),
-        architecture=SMALL,
-        recipe=replace(SMALL_RECIPE, teacher=teacher),
-        board=BOARDS["uno"],
-    )
-    task = large if request.task == "traffic-large" else small
-    if start:
-        recipe = task.recipe
-        epochs, rate = recipe.epochs // 4, recipe.learning_rate / 4
-        task = replace(task, recipe=replace(recipe, epochs=epochs, learning_rate=rate, start=start))
     return _for_streets(task, streets, finder) if streets or not request.data else task
 
 
@@ -139,7 +141,7 @@ def _for_streets(task: Task, streets: Sequence[Path], finder: str | Path) -> Tas
     scenes = [scene for scene in read_streets(streets) if scene.part == "train"]
     count, running = len(scenes) // HELD_OUT_SCENES, Finder(load_model(finder))
     held_out, learnt = cut_up(scenes[:count], running), cut_up(scenes[count:], running, turn=True)
-    assert data.weights is not None
+    assert data.weights is not None and isinstance(task.preprocess, Preprocess)
     is_sign = np.array([example.target != len(task.labels) for example in learnt])
     shares = np.where(is_sign, STREET_SIGN_SHARE / is_sign.sum(), NO_SIGN_SHARE / (~is_sign).sum())
     own_share = 1 - STREET_SIGN_SHARE - NO_SIGN_SHARE
@@ -156,7 +158,7 @@ def _for_streets(task: Task, streets: Sequence[Path], finder: str | Path) -> Tas
             weights=np.append(data.weights * own_share / data.weights.sum(), shares),
             sources=[*data.sources, gtsdb.CREDIT],
         ),
-        augment=partial(_varied, train),
+        augment=partial(_varied, train, task.preprocess.whole_height),
         recipe=replace(task.recipe, epoch_size=round(len(data.train) / own_share)),
         head=Classes(labels, background=len(task.labels)),
         mistake_cost=MISTAKE_COST,
@@ -197,14 +199,16 @@ def _light(train: Pictures, index: int, rng: np.random.Generator) -> tuple[np.nd
     return augment.relight(image, rng, 0.7), example.target
 
 
-def _varied(train: Pictures, index: int, rng: np.random.Generator) -> tuple[np.ndarray, object]:
+def _varied(
+    train: Pictures, side: int, index: int, rng: np.random.Generator
+) -> tuple[np.ndarray, object]:
     """Mostly near GTSRB's own framing; at times as tight, loose or sharp as photos on the web."""
     example = train[index]
     flip, framing, light, shadow, focus, hidden = rng.random(6).tolist()
     mirror = example.index in MIRRORED and flip < 0.5
     zoom, shift = ((0.58, 1.32), 0.1) if framing < 0.35 else ((0.88, 1.14), 0.06)
     image = augment.random_view(
-        example.image, SIDE, rng, zoom=zoom, degrees=13, shift=shift, squeeze=0.16, mirror=mirror
+        example.image, side, rng, zoom=zoom, degrees=13, shift=shift, squeeze=0.16, mirror=mirror
     )
     if shadow < 0.25:
         image = augment.shade(image, rng)
