@@ -18,7 +18,7 @@ from kibinet.heads import Classes
 from kibinet.model.file import load_model
 from kibinet.preprocess import Preprocess
 from train import augment
-from train.architecture import Conv, Depthwise, Dropout, Mean, Pool
+from train.architecture import Architecture, Conv, Depthwise, Dropout, Mean, Pool
 from train.task import Data, Recipe, Request, Task, starting_point
 from train.tasks.traffic.streets import KEPT_SIDE, cut_up, read_streets
 
@@ -40,7 +40,7 @@ MIRRORED = {same: same for same in (11, 12, 13, 15, 17, 18, 22, 26, 30, 35)} | {
 
 LENET = Conv(16, 5, normalise=False), Pool(), Conv(32, 5, normalise=False), Dropout(0.2)
 LARGE_VIEW = Preprocess(SIDE, SIDE, "rgb", fit="height", contrast="local")
-LARGE = (
+LARGE: Architecture = (
     *(Conv(32, padding="same"), Pool(), Conv(64), Conv(64), Pool()),
     *(Conv(192), Mean(), Dropout(0.2)),
 )
