@@ -5,7 +5,9 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from keras.layers import BatchNormalization, MaxPooling2D, ReLU
+from keras.layers import BatchNormalization, Conv2D, MaxPooling2D, ReLU
+
+LANES = 8  # batch norm is five times slower if its channels are no multiple of this
 
 
 class _FusedBatchNorm(keras.Layer):
@@ -18,36 +20,78 @@ class _FusedBatchNorm(keras.Layer):
     def compute_output_spec(self, inputs: keras.KerasTensor, **_: Any) -> keras.KerasTensor:
         return keras.KerasTensor(inputs.shape, inputs.dtype)
 
-    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        norm = self.norm
-        if not training:
-            return norm(inputs, training=False)
+    def call(self, inputs: tf.Tensor, training: bool | None = None, **_: Any) -> tf.Tensor:
+        norm, channels = self.norm, self.norm.gamma.shape[0]
+        padding = [(0, inputs.shape[-1] - channels)]
+        gamma, beta, mean, variance = (tf.pad(weights, padding) for weights in norm.weights)
         outputs, *moments = tf.compat.v1.nn.fused_batch_norm(
-            inputs, norm.gamma, norm.beta, epsilon=norm.epsilon
+            inputs, gamma, beta, mean, variance, norm.epsilon, is_training=bool(training)
         )
-        for moving, moment in zip((norm.moving_mean, norm.moving_variance), moments, strict=True):
-            moving.assign_add((1 - norm.momentum) * (moment - moving))
+        if training:
+            for moving, moment in zip(norm.non_trainable_weights, moments, strict=True):
+                moving.assign_add((1 - norm.momentum) * (moment[:channels] - moving))
         return outputs
+
+
+class _PaddedConv(keras.Layer):
+    """With filters of zeros that fill the last lanes. Such channels in its input are ignored."""
+
+    def __init__(self, conv: Conv2D) -> None:
+        super().__init__(dtype=conv.dtype_policy)
+        self.conv = conv
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        *_, depth, filters = self.conv.kernel.shape
+        padding = (0, 0), (0, 0), (0, inputs.shape[-1] - depth), (0, -filters % LANES)
+        # With no tensor for the zero, oneDNN takes this for padding of the input, and crashes.
+        kernel = tf.pad(self.conv.kernel, padding, constant_values=tf.zeros((), inputs.dtype))
+        return self.conv.convolution_op(inputs, kernel)
 
 
 def fused(network: keras.Model, shape: tuple[int, ...]) -> keras.Model:
     """For inputs of this shape. A network of convolutions alone can take any size."""
     early_pools = _pools_that_can_go_first(network)
     delayed = {layer for layers in early_pools.values() for layer in layers}
+    true_channels: dict[int, int] = {}  # of each padded tensor, by its id
+
+    def unpadded(value: Any) -> Any:
+        return value[..., : true_channels[id(value)]] if id(value) in true_channels else value
 
     def call(layer: keras.Layer, *inputs: Any, **options: Any) -> Any:
         if layer in delayed:
             return inputs[0]
+        if _can_pad(layer):
+            outputs = _PaddedConv(layer)(*inputs)
+            true_channels[id(outputs)] = layer.filters
+            return outputs
         if layer in early_pools:
             norm, relu = early_pools[layer]
             norm.gamma.constraint = keras.constraints.NonNeg()
-            return relu(_FusedBatchNorm(norm)(layer(*inputs)))
-        if _can_fuse(layer) and options.get("training") is not False:
-            return _FusedBatchNorm(layer)(*inputs)
-        return layer(*inputs, **options)
+            outputs = relu(_FusedBatchNorm(norm)(layer(*inputs)))
+        elif _can_fuse(layer):
+            outputs = _FusedBatchNorm(layer)(*inputs, **options)
+        elif type(layer) in (ReLU, MaxPooling2D):
+            outputs = layer(*inputs)
+        else:
+            inputs, options = keras.tree.map_structure(unpadded, (inputs, options))
+            return layer(*inputs, **options)
+        if id(inputs[0]) in true_channels:
+            true_channels[id(outputs)] = true_channels[id(inputs[0])]
+        return outputs
 
-    return keras.models.clone_model(
+    clone = keras.models.clone_model(
         network, keras.Input(shape), clone_function=lambda layer: layer, call_function=call
+    )
+    return keras.Model(clone.input, unpadded(clone.output))
+
+
+def _can_pad(layer: keras.Layer) -> bool:
+    """Whether it is a plain convolution, as before a batch norm."""
+    return (
+        type(layer) is Conv2D
+        and layer.groups == 1
+        and layer.activation is keras.activations.linear
+        and not layer.use_bias
     )
 
 
