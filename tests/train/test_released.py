@@ -159,5 +159,21 @@ def test_a_run_of_asl_is_known_by_its_weights(released):
     assert checkpoint.load(checkpoint.locate(folder, request, begun)).history == history
 
 
+def test_a_run_of_the_hand_finder_resumes_with_its_old_network(tmp_path):
+    """From --epochs 2 with --steps 2. Its arrays are zeroed, since they would take 2 MB."""
+
+    def stop_at_a_step(progress):
+        notes.append(progress.note)
+        if progress.stage == "training" and progress.total:
+            raise KeyboardInterrupt
+
+    notes, out = [], unpack("0.2.0/hand-finder", tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.train(
+            Request("hand-finder", [shared("data/hands/digits")], out=out), stop_at_a_step
+        )
+    assert "Resuming after epoch 1." in notes
+
+
 def unchanged(task):
     return task

@@ -9,7 +9,7 @@ from kibinet.datasets.download import fetch
 from kibinet.datasets.driving import UDACITY_SAMPLE
 from kibinet.preprocess import Preprocess
 from train.loop import checkpoint
-from train.migration.designs import ASL_KERNELS, released_designs, released_model
+from train.migration.designs import COMPOSED, released_designs, released_model
 from train.migration.names import former_name
 from train.task import Request, Task
 from train.tasks import task_module
@@ -57,11 +57,11 @@ def _former_checkpoint(
     for version in 2, 1:
         if (path := folder / former_name(version, request, task)).exists():
             return path
-    if request.task == "asl" and is_released and not request.steps:
+    if request.task in COMPOSED and is_released and not request.steps:
         # Its name came from composed pictures, which today's code composes differently.
         for path in sorted(folder.glob(checkpoint.PATTERN)):
             stored = checkpoint.load(path)
-            kernels = [weights.shape for weights in stored.best if weights.ndim == 4]
-            if kernels == ASL_KERNELS and not stored.settings:
+            channels = [weights.shape[3] for weights in stored.best if weights.ndim == 4]
+            if channels == COMPOSED[request.task] and not stored.settings:
                 return path
     return None

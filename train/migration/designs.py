@@ -5,7 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from kibinet.preprocess import Preprocess
-from train.architecture import Architecture, Conv, Dense, Depthwise, Dropout, Mean, Pool
+from train.architecture import (
+    Architecture,
+    Conv,
+    Dense,
+    Depthwise,
+    DetectionHead,
+    Dropout,
+    Mean,
+    Pool,
+)
 from train.task import Recipe, Request, Task
 
 MODELS = Path(__file__).with_name("models")  # those of 0.2.0 that runs started or learnt from
@@ -17,6 +26,15 @@ DESIGNS: dict[str, tuple[Preprocess, Architecture, Recipe]] = {
         ),
         (Conv(12), Pool(), Conv(18, 2), Pool(), Conv(28), Conv(34), Conv(48, 1), Mean()),
         Recipe(86, 256, 0.02, weight_decay=0.01, epoch_size=49_152, echo=4, muon=True),
+    ),
+    "hand-finder": (
+        Preprocess(80, 112, "rgb", "pad", contrast="signed", integer=True),
+        (
+            *(Conv(16, 3, 2, "same"), Conv(24, 3, 2, "same"), Conv(32, 3, 2, "same")),
+            *(Conv(32, 3, 1, "same"), Conv(64, 3, 2, "same"), *[Conv(64, 3, 1, "same")] * 3),
+            DetectionHead(),
+        ),
+        Recipe(44, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True),
     ),
     "steering": (
         Preprocess(16, 48, "grey", "stretch", (64 / 160, 132 / 160, 0.0, 1.0), 0, "local", 3),
@@ -37,7 +55,8 @@ DESIGNS: dict[str, tuple[Preprocess, Architecture, Recipe]] = {
         Recipe(24, 64, 4e-3, weight_decay=0.05, label_smoothing=0.02),
     ),
 }
-ASL_KERNELS = [(3, 3, 1, 12), (2, 2, 12, 18), (3, 3, 18, 28), (3, 3, 28, 34), (1, 1, 34, 48)]
+# These tasks compose their pictures. Each is given with the channels of its convolutions.
+COMPOSED = {"asl": [12, 18, 28, 34, 48], "hand-finder": [16, 24, 32, 32, 64, 64, 64, 64, 5]}
 
 _ADAPTING = Recipe(6, 32, 1e-3, weight_decay=0.05, distillation_weight=0.03, freeze_batch_norm=True)
 _NARROW: list[Architecture] = [

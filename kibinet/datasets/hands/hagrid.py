@@ -7,7 +7,7 @@ import numpy as np
 
 from kibinet.datasets.download import Download
 from kibinet.datasets.hands import ALL_LABELS, NO_SIGN
-from kibinet.datasets.hands.labels import hand_boxes, hand_joints, sorted_gesture
+from kibinet.datasets.hands.labels import face_place, hand_boxes, hand_joints, sorted_gesture
 from kibinet.datasets.pictures import Example, Pictures
 from kibinet.datasets.sources import File
 from kibinet.preprocess.box import Box
@@ -61,6 +61,15 @@ def gesture(example: Example) -> str:
 def joints_of(crop: Example) -> np.ndarray | None:
     """They are known for most crops of signs, fists and thumbs up, and for some others."""
     return hand_joints(f"{gesture(crop)}/{crop.group[:8]}")
+
+
+def face_of(room: Example) -> Box | None:
+    """A square from the brow to the chin. It is known for nearly every room."""
+    if (place := face_place(room.group[:8])) is None:
+        return None
+    height, width = room.image.shape[:2]
+    x, y, side = np.rint(place * (width, height, width)).astype(int).tolist()
+    return Box(x, y, x, y).resized(side, side)
 
 
 def read_rooms(files: Sequence[File]) -> Pictures:

@@ -11,9 +11,12 @@ def view(height: int, width: int) -> Preprocess:
     return Preprocess(height, width, "rgb", fit="pad", contrast="signed", integer=True)
 
 
+def halving(channels: int, depth: int) -> Architecture:
+    """A layer that halves the grid, and `depth` more on the new grid."""
+    return Conv(channels, stride=2, padding="same"), *[Conv(channels, padding="same")] * depth
+
+
 def network(first: int, second: int, third: int, last: int, depth: int) -> Architecture:
     """Four halvings; then `depth` layers, each of which sees a cell further around."""
-    start = [Conv(channels, stride=2, padding="same") for channels in (first, second, third)]
-    middle = [Conv(third, padding="same")] if depth > 1 else []
-    end = [Conv(last, stride=2, padding="same"), *[Conv(last, padding="same")] * depth]
-    return *start, *middle, *end, DetectionHead()
+    start = *halving(first, 0), *halving(second, 0), *halving(third, 1 if depth > 1 else 0)
+    return *start, *halving(last, depth), DetectionHead()

@@ -41,8 +41,15 @@ def photographed(
     spec: Preprocess,
     rng: np.random.Generator,
     grey_share: float = GREY_SHARE,
+    mild_share: float = 0.0,
 ) -> tuple[np.ndarray, tuple[float, ...]]:
-    """The view in another light and through another camera, and its target."""
+    """The view in another light and through another camera, and its target.
+
+    Of all views, `mild_share` get only a slight change of light.
+    """
+    target = as_target(boxes, window(view.shape, spec))
+    if mild_share and rng.random() < mild_share:
+        return augment.relight(view, rng, 0.5), target
     shadow, colour, focus, haze, noise, across, down = rng.random(7).tolist()
     view = augment.relight(augment.shade(view, rng) if shadow < 0.3 else view, rng)
     if colour < 2 * grey_share:
@@ -54,4 +61,4 @@ def photographed(
     top, left = int(down * 256), int(across * 256)
     grain, strength = _GRAIN[top : top + view.shape[0], left : left + view.shape[1]], 0.3 * noise**3
     view = cv2.addWeighted(view, 1 - 0.5 * haze**3, grain, strength, 60 * haze**4 - 128 * strength)
-    return view, as_target(boxes, window(view.shape, spec))
+    return view, target

@@ -78,7 +78,7 @@ def reader_task(
     """With `asl`'s network and recipe. `scenes` are those that the finder learnt from."""
     data, *sets = hand_sets(sort_sources(request.data, EVERYTHING))
     finder, count = Finder(load_model(finder_name)), TRIAL_VIEWS if request.steps else VIEWS
-    errors = measure_errors(finder, scenes(sets[1], finder.spec), count)
+    errors = measure_errors(finder, scenes(sets[1], finder.spec), view, count)
     train, held = (_as_found(finder, hands) for hands in sets)
     data = replace(
         data,

@@ -7,15 +7,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from kibinet.datasets.hands import hagrid
-from kibinet.datasets.pictures import Example
 from kibinet.preprocess import pixels
-from kibinet.preprocess.box import Box
 from train.augment import shrink
 from train.augment.geometry import affine, warp
-from train.tasks.hands.data import HandSet, without_hand
+from train.tasks.hands.data import HandSet
 from train.tasks.hands.finder_scenes import Size
-from train.tasks.hands.placement import FALSE_FIND
+from train.tasks.hands.people import People, Person
 
 BESIDE_SHARE = 0.7  # of the scenes behind a hand are where somebody really held theirs
 PERSON_SHARE = 0.7  # of the other views of a scene are of where a head and shoulders mostly are
@@ -49,19 +46,16 @@ class Noise:
 class Backdrops:
     def __init__(self, hands: HandSet, size: Size, noise: Noise) -> None:
         self._size, self._noise, self._scenes = size, noise, hands.scenes
-        self._people = [
-            room for room in hands.rooms if hagrid.gesture(room) not in ("mute", FALSE_FIND)
-        ]
+        self.people = People(hands.rooms, grey=True)
         self._scene = cache(lambda at: pixels.grey(shrink(self._scenes[at].image, _SCENE_SIDE)))
-        self._person = cache(lambda at: _emptied(self._people[at]))
 
     def wall(self, rng: np.random.Generator) -> np.ndarray:
         return cv2.exp(self._noise.glow(rng) * rng.uniform(0, 0.2)) * rng.uniform(0.1, 0.9)
 
     def any_scene(self, rng: np.random.Generator) -> np.ndarray:
         pick, fade, beside = rng.random(3).tolist()
-        if self._people and beside < BESIDE_SHARE:
-            return self._beside(*self._person(int(pick * len(self._people))), rng)
+        if self.people and beside < BESIDE_SHARE:
+            return self._beside(self.people.any(rng), rng)
         view = self.scene(-1 - int(pick * len(self._scenes)), rng)
         return view + 0.5 * fade**2 if fade > 0.4 else view
 
@@ -78,9 +72,18 @@ class Backdrops:
             point = side / 2 + across * (width - side), side / 2 + down * (height - side)
         return self._part(scene, point, side, mirror < 0.5, rng)
 
-    def _beside(self, room: np.ndarray, box: Box, rng: np.random.Generator) -> np.ndarray:
+    def face(self, person: Person, rng: np.random.Generator) -> np.ndarray:
+        """What is behind a hand that is raised before this face, or next to it."""
+        zoom, across, mirror = rng.random(3).tolist()
+        face = person.face
+        x = face.left + face.width * (3 * across - 1)
+        y = face.top + face.height * rng.normal(0.5, 0.35)
+        return self._part(person.room, (x, y), face.height * 1.25 * 2.5**zoom, mirror < 0.5, rng)
+
+    def _beside(self, person: Person, rng: np.random.Generator) -> np.ndarray:
         """The shoulder and the face by a hand. At a laptop, the hand is lower and nearer."""
         zoom, inwards, lower, mirror = rng.random(4).tolist()
+        room, box = person.room, person.hand
         side = max(box.width, box.height) * 1.3 * 2.5**zoom
         x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
         point = x + inwards * (room.shape[1] / 2 - x), y + (0.7 * lower - 0.2) * side
@@ -98,10 +101,6 @@ class Backdrops:
         scale, widen = self._size[1] / height, -1 if mirror else 1
         matrix = affine(point, middle, scale, rng.normal(0, 6), widen)
         return warp(picture, matrix, self._size, cv2.BORDER_REFLECT) * np.float32(1 / 255)
-
-
-def _emptied(room: Example) -> tuple[np.ndarray, Box]:
-    return pixels.grey(without_hand(room).image), room.boxes[0]
 
 
 def furnish(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -26,6 +26,7 @@ DRAWN_SHARE = 0.27  # of the close-ups of signs
 OWN_WALL_SHARE = 0.46  # of the other close-ups
 CUT_OUT_SHARE = 0.7  # of the crops whose joints are known
 PLAIN_SHARE = 0.1  # of the composited signs; the others get a scene behind them
+FACE_SHARE = 0.3  # of those scenes are a face, and then the hand is about as light as it is
 COARSE_SHARE = 0.3  # of all views come from a small picture
 COARSE_ROWS = 36, 100  # of that picture
 CUT_CLOSE_SHARE = 0.12
@@ -106,18 +107,8 @@ class Compositor:
         self, layers: np.ndarray, matrix: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         skin, cover, soft = cv2.split(layers)
-        plain = rng.random() < PLAIN_SHARE
-        behind = furnish(
-            self._backdrops.wall(rng) if plain else self._backdrops.any_scene(rng), rng
-        )
-        relief, side_light, shadow, contrast, darker, sleeve = rng.random(6).tolist()
-
-        # Up to five times lighter or darker than what is behind it, but as in real rooms, mostly
-        # near it. On black, a darker hand would drown in the camera's noise.
-        behind = 0.05 + 0.95 * behind
-        around = cv2.sumElems(behind * soft)[0] / (cv2.sumElems(soft)[0] + 1e-3) + 0.02
-        apart = 1.5 * contrast**2 if plain else 0.16 + 1.3 * contrast**1.7
-        tone = around * math.exp(apart * (-1 if darker < 0.5 else 1))
+        behind, tone = self._backdrop_and_tone(soft, rng)
+        relief, side_light, shadow, sleeve = rng.random(4).tolist()
         # The outline, moved away from the light: a shadow on the wall, and a dark side of the hand.
         shift = np.array([[1, 0, rng.uniform(-2.5, 2.5)], [0, 1, rng.uniform(-1, 2)]])
         shifted = self._warp(soft, shift)
@@ -133,6 +124,23 @@ class Compositor:
         if sleeve < 0.3:
             view += (rng.uniform(0.03, 0.9) - view) * cover * self._warp(_SLEEVE, matrix)
         return view
+
+    def _backdrop_and_tone(
+        self, outline: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
+        """What is behind a hand, and the brightness of its skin."""
+        backdrops, plain = self._backdrops, rng.random() < PLAIN_SHARE
+        if not plain and backdrops.people and rng.random() < FACE_SHARE:
+            person = backdrops.people.any(rng)
+            tone = _lifted(person.skin / 255) * math.exp(rng.normal(0.1, 0.25))
+            return _lifted(backdrops.face(person, rng)), float(tone)
+        behind = _lifted(furnish(backdrops.wall(rng) if plain else backdrops.any_scene(rng), rng))
+        # Up to five times lighter or darker than what is behind it, but as in real rooms, mostly
+        # near it.
+        contrast, darker = rng.random(2).tolist()
+        around = cv2.sumElems(behind * outline)[0] / (cv2.sumElems(outline)[0] + 1e-3) + 0.02
+        apart = 1.5 * contrast**2 if plain else 0.16 + 1.3 * contrast**1.7
+        return behind, around * math.exp(apart * (-1 if darker < 0.5 else 1))
 
     def _surround(
         self, view: np.ndarray, box: tuple[float, ...], rng: np.random.Generator
@@ -167,6 +175,11 @@ class Compositor:
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _SLEEVE = np.zeros((CANVAS, CANVAS), np.float32)
 _SLEEVE[(CANVAS + SPAN) // 2 + 2 :] = 1
+
+
+def _lifted(brightness: np.ndarray) -> np.ndarray:
+    """On black, a darker hand would drown in the camera's noise."""
+    return 0.05 + 0.95 * brightness
 
 
 def _draw(digit: int, seed: int) -> Cutout:

@@ -11,15 +11,23 @@ from kibinet.hardware.boards import BOARDS
 from kibinet.heads import Boxes, grid
 from kibinet.preprocess import Preprocess
 from kibinet.preprocess.box import Box
+from train.architecture import DetectionHead
 from train.objectives.boxes.targets import with_targets
 from train.task import Recipe, Request, Task
-from train.tasks.finder.network import MISTAKE_COST, network, view
+from train.tasks.finder.network import MISTAKE_COST, halving, view
 from train.tasks.hands.data import EVERYTHING, HandSet, hand_sets, sort_sources, terms
 from train.tasks.hands.finder_scenes import Scenes
 
 VIEW = view(80, 112)
-NETWORK = network(16, 24, 32, 64, depth=3)
-RECIPE = Recipe(44, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=2, muon=True)
+# Four halvings. The layers between the early ones see the fingers, which tell a hand from a face.
+NETWORK = (
+    *halving(16, depth=0),
+    *halving(16, depth=1),
+    *halving(32, depth=2),
+    *halving(48, depth=3),
+    DetectionHead(),
+)
+RECIPE = Recipe(42, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=3, muon=True)
 
 SHARES = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
 VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25

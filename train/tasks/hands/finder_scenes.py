@@ -14,12 +14,17 @@ from train.augment.geometry import affine, warp, warp_box
 from train.tasks.finder.views import GREY_SHARE, frame_size, photographed
 from train.tasks.hands.cutouts import Cutout, cut_close_up, cut_crop, draw_cutout
 from train.tasks.hands.data import HandSet
+from train.tasks.hands.people import People, Person
 
 Size = tuple[int, int]  # width and height
 Scene = tuple[np.ndarray, list[tuple[float, ...]]]  # a picture and its boxes
 
 # Of the frame's height, for the hand's longer side: across a room, at a laptop, and close up.
 FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.9), (0.5, 1.05)
+FACE = 0.18, 0.5  # the same, for the face of somebody at a laptop
+LAPTOP_SHARE = 0.7  # of the cut-out hands are put before such a person, in their skin
+LAPTOP_SCENE_SHARE = 0.5  # of the other rooms that are staged show such a person
+TILT = 9  # degrees: the usual angle by which a hand is turned
 CLOSE_GREY_SHARE = 0.5  # data sets of close-ups are often grey
 CUT_OUT_SHARE = 0.6  # of the crops whose joints are known
 DRAWN_HANDS = 200  # of each digit
@@ -31,6 +36,7 @@ class Scenes:
 
     seated = SEATED
     far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
+    mild_share = 0.5  # of the views are in good light, through a good camera
     no_box_share = 0.35  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
     real_drop = 0.03  # of the hand's longer side: there its boxes lie this much lower, too
@@ -38,7 +44,7 @@ class Scenes:
     def __init__(self, hands: HandSet, spec: Preprocess) -> None:
         self.hands, self._spec, self._all = hands, spec, hands.everything
         self._idle = [crop for crop in hands.crops if hagrid.gesture(crop) == hagrid.IDLE]
-        self._kinds = hands.kinds
+        self._kinds, self._people = hands.kinds, People(hands.rooms)
         self._cut_close_up = cache(lambda index: cut_close_up(self._all[index].image))
         self._cut_crop = cache(lambda index: cut_crop(self._all[index]))
         self._drawn = cache(draw_cutout)
@@ -50,7 +56,7 @@ class Scenes:
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
         view, boxes = self.scene(index, frame_size(self._spec, rng), rng)
-        return photographed(view, boxes, self._spec, rng)
+        return photographed(view, boxes, self._spec, rng, self.grey_share, self.mild_share)
 
     def scene(self, index: int, size: Size, rng: np.random.Generator) -> Scene:
         example = self._all[index]
@@ -87,12 +93,18 @@ class Scenes:
         return self._staged(cutout, size, rng)
 
     def _staged(self, cutout: Cutout, size: Size, rng: np.random.Generator) -> Scene:
-        view = self._room(size, rng)
+        if self._people and rng.random() < LAPTOP_SHARE:
+            person = self._people.any(rng)
+            view, skin = _at_laptop(person, size, rng), _skin_like(person.skin, rng)
+        else:
+            view, skin = self._room(size, rng), _any_skin(rng)
         if rng.random() < self.close_share:
-            return _cut_close(view, _paste_cutout(view, cutout, CLOSE, rng), size, rng)
-        return view, [_paste_cutout(view, cutout, self.seated, rng)]
+            return _cut_close(view, _paste_cutout(view, cutout, skin, CLOSE, rng), size, rng)
+        return view, [_paste_cutout(view, cutout, skin, self.seated, rng)]
 
     def _room(self, size: Size, rng: np.random.Generator) -> np.ndarray:
+        if self._people and rng.random() < LAPTOP_SCENE_SHARE:
+            return self._patched(_at_laptop(self._people.any(rng), size, rng), rng)
         return self._patched(self._any_scene(size, rng), rng)
 
     def _any_scene(self, size: Size, rng: np.random.Generator) -> np.ndarray:
@@ -139,11 +151,12 @@ def _anywhere(
 ) -> np.ndarray:
     """The matrix that puts a box anywhere in the frame; now and then its edge is cut off."""
     (left, top, right, bottom), (least, most) = box, span
-    share, across, down, mirror = rng.random(4).tolist()
-    scale = size[1] * least * (most / least) ** share / max(right - left, bottom - top)
+    across, down, mirror = rng.random(3).tolist()
+    share = least + (most - least) * rng.beta(1.3, 2)  # mostly a little below the span's middle
+    scale = size[1] * share / max(right - left, bottom - top)
     spare = size[0] - 0.9 * scale * (right - left), size[1] - 0.9 * scale * (bottom - top)
     to = size[0] / 2 + (across - 0.5) * spare[0], size[1] / 2 + (down - 0.5) * spare[1]
-    degrees, squeeze = rng.normal(0, (13, 0.07)).tolist()
+    degrees, squeeze = rng.normal(0, (TILT, 0.07)).tolist()
     widen = math.exp(squeeze) * (-1 if mirror < 0.5 else 1)
     return affine(((left + right) / 2, (top + bottom) / 2), to, scale, degrees, widen)
 
@@ -157,6 +170,28 @@ def _backdrop(image: np.ndarray, size: Size, rng: np.random.Generator) -> np.nda
     scale = size[1] / min(height, width) * 1.1 * 4**zoom
     matrix = affine(point, middle, scale, rng.normal(0, 5), -1 if mirror < 0.5 else 1)
     return warp(image, matrix, size, cv2.BORDER_REFLECT)
+
+
+def _at_laptop(person: Person, size: Size, rng: np.random.Generator) -> np.ndarray:
+    zoom, mirror = rng.random(2).tolist()
+    left, top, right, bottom = person.face
+    to = (rng.normal((0.5, 0.45), (0.17, 0.12)) * size).tolist()
+    scale = size[1] * FACE[0] * (FACE[1] / FACE[0]) ** zoom / (right - left)
+    middle = (left + right) / 2, (top + bottom) / 2
+    matrix = affine(middle, to, scale, rng.normal(0, 6), -1 if mirror < 0.5 else 1)
+    return warp(person.room, matrix, size, cv2.BORDER_REFLECT)
+
+
+def _any_skin(rng: np.random.Generator) -> np.ndarray:
+    tone = rng.uniform(0, len(SKINS) - 1)
+    first = int(tone)
+    return SKINS[first] + (tone - first) * (SKINS[first + 1] - SKINS[first]) + rng.normal(0, 6, 3)
+
+
+def _skin_like(face: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A hand is a little lighter or darker than its owner's face, and never burnt out."""
+    skin = (face + 1) * np.exp(rng.normal(0.05, 0.22) + rng.normal(0, 0.04, 3))
+    return skin * min(1, SKINS.max() / skin.max())
 
 
 def _paste_crop(
@@ -174,14 +209,15 @@ def _paste_crop(
 
 
 def _paste_cutout(
-    view: np.ndarray, cutout: Cutout, span: Sequence[float], rng: np.random.Generator
+    view: np.ndarray,
+    cutout: Cutout,
+    colour: np.ndarray,
+    span: Sequence[float],
+    rng: np.random.Generator,
 ) -> tuple[float, ...]:
     box, size = cutout.box, (view.shape[1], view.shape[0])
     matrix = _anywhere(box, size, span, rng)
     skin, cover, _ = cv2.split(warp(cutout.layers, matrix, size))
-    tone = rng.uniform(0, len(SKINS) - 1)
-    first = int(tone)
-    colour = SKINS[first] + (tone - first) * (SKINS[first + 1] - SKINS[first]) + rng.normal(0, 6, 3)
     shaded = cv2.pow(skin, rng.uniform(0.6, 1.6))
     hand = cv2.merge([cv2.convertScaleAbs(shaded, alpha=level) for level in colour.tolist()])
     view[:] = cv2.blendLinear(hand, view, cover, 1 - cover)

@@ -19,7 +19,7 @@ FALSE_FIND = "false find"  # in place of a gesture
 NO_BOX_SPAN = 0.55, 1.12  # of a picture's height, for the hand's longer side
 NO_BOX_WIDTH = 0.65, 1.6  # of its height
 NEAR = 0.3  # the least IoU of a box that is still of the hand
-CUT_OFF = 0.17  # of its longer side: with more of a hand outside the box, the label may not hold
+CUT_OFF = 0.07  # of its longer side: with more of a hand out of view, the label may not hold
 _FINE = 1000  # pixels of a hand's longer side, where a box in whole pixels is exact enough
 
 
@@ -58,8 +58,8 @@ class FinderErrors:
         return matrix * [[spec.width / part.width], [spec.height / part.height]]
 
 
-def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
-    """Run the finder on webcam views of hands that it was not trained on."""
+def measure_errors(finder: Finder, scenes: Scenes, spec: Preprocess, count: int) -> FinderErrors:
+    """Run the finder on webcam views of hands that it never learnt. `spec` is the reader's."""
     hands, rng = scenes.hands, np.random.default_rng(0)
     kind = "room" if hands.rooms else "close-up"
     errors, drop = [np.zeros(4)], [0, scenes.real_drop, 0, scenes.real_drop]
@@ -68,9 +68,10 @@ def measure_errors(finder: Finder, scenes: Scenes, count: int) -> FinderErrors:
         found = finder.find(photographed(view, (), finder.spec, rng, scenes.grey_share)[0])
         left, top, right, bottom = truth
         if found and found.iou(Box(*map(round, truth))) >= NEAR:
-            error = np.subtract(found, truth) / max(right - left, bottom - top)
-            if (error * [1, 1, -1, -1]).max() < CUT_OFF:
-                errors.append(scenes.real_error * error + drop)
+            side = max(right - left, bottom - top)
+            unseen = np.subtract(window(view.shape, spec, found), truth) * [1, 1, -1, -1]
+            if unseen.max() < CUT_OFF * side:
+                errors.append(scenes.real_error * np.subtract(found, truth) / side + drop)
     return FinderErrors(np.array(errors), scenes.no_box_share)
 
 

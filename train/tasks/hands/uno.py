@@ -17,12 +17,12 @@ from train.tasks.hands.finder_scenes import Scenes, Size
 FINDER = "hand-finder-uno"
 # RAM limits the width. Colour and a fine grid are worth more than pixels.
 FINDER_VIEW = Preprocess(24, 28, "rgb", fit="stretch", contrast="signed", integer=True)
+# A strided layer keeps where an edge lies, which a pool would lose.
 FINDER_NETWORK = (
-    Conv(8, stride=2, padding="same"),
-    Conv(14, padding="same"),
-    Pool(),
-    Conv(18, padding="same"),
-    Conv(30, padding="same"),
+    Conv(6, stride=2, padding="same"),
+    Conv(12, padding="same"),
+    Conv(12, stride=2, padding="same"),
+    *[Conv(16, padding="same")] * 3,
     DetectionHead(),
 )
 FINDER_RECIPE = Recipe(
@@ -33,15 +33,15 @@ FINDER_RECIPE = Recipe(
     epoch_size=49_152,
     echo=7,
     muon=True,
-    four_bit_layers=("conv2", "conv4", "conv5"),
+    four_bit_layers=("conv2", "conv3", "conv4", "conv5", "conv6"),
 )
 
 # More room, for a less exact box. With no box, a player's hand is too small to be squeezed.
 VIEW = replace(asl.VIEW, fit="height", margin=130)
 # It takes the flash that is left.
-NETWORK = Conv(10), Pool(), Conv(20, 2), Pool(), Conv(24), Conv(30), Conv(40, 1), Mean()
+NETWORK = Conv(10), Pool(), Conv(20, 2), Pool(), Conv(24), Conv(26), Conv(32, 1), Mean()
 RECIPE = Recipe(
-    epochs=32,
+    epochs=48,
     batch=256,
     learning_rate=0.02,
     weight_decay=0.01,
@@ -57,7 +57,8 @@ class CameraScenes(Scenes):
 
     seated = 0.27, 0.9
     far_share, close_share, grey_share = 0, 0.06, 0.04
-    no_box_share, real_error, real_drop = 0.04, 0.95, 0.05
+    mild_share = 0.7
+    no_box_share, real_error, real_drop = 0.04, 0.75, 0.01
 
     @property
     def size(self) -> Size:
@@ -66,7 +67,7 @@ class CameraScenes(Scenes):
 
     def __call__(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, tuple]:
         view, boxes = self.scene(index, self.size, rng)
-        view, target = photographed(view, boxes, self._spec, rng, self.grey_share)
+        view, target = photographed(view, boxes, self._spec, rng, self.grey_share, self.mild_share)
         return cv2.resize(view, super().size, interpolation=cv2.INTER_AREA), target
 
 

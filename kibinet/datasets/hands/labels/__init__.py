@@ -1,7 +1,7 @@
-"""What MediaPipe's hand landmarks (0.10.21) say of public pictures: model-labelled, once.
+"""What MediaPipe (0.10.21) says of hands and faces in public pictures: model-labelled, once.
 
-A picture is known by the CRC-32 of its file, so that its name and place do not matter. Joints are
-shares of a crop, whatever its size, and so go by its name.
+A picture is known by the CRC-32 of its file, so that its name and place do not matter. Joints and
+faces are shares of a picture, whatever its size, and so go by its name.
 """
 
 import csv
@@ -31,6 +31,12 @@ def hand_joints(name: str) -> np.ndarray | None:
     """The wrist, and four joints of each finger from the thumb on: x and y as shares of a crop."""
     row = _rows("joints.csv").get(name)
     return np.frombuffer(bytes.fromhex(row[0]), np.uint8).reshape(-1, 2) / 255 if row else None
+
+
+def face_place(name: str) -> np.ndarray | None:
+    """The largest face in a room: its middle's x and y, and its width, as shares of the picture."""
+    row = _rows("faces.csv").get(name)
+    return np.array(row, float) / 1000 if row else None
 
 
 def _key(file: File) -> str:
