@@ -17,7 +17,7 @@ from train.architecture import (
 )
 from train.task import Recipe, Request, Task
 
-MODELS = Path(__file__).with_name("models")  # those of 0.2.0 that runs started or learnt from
+MODELS = Path(__file__).with_name("models")  # those of 0.2.0 that its runs depend on
 
 DESIGNS: dict[str, tuple[Preprocess, Architecture, Recipe]] = {
     "asl": (

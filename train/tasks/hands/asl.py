@@ -37,7 +37,7 @@ VIEW = Preprocess(
 # As many weights as a Leonardo holds, with as much RAM as an Uno's library has.
 NETWORK = Conv(10), Pool(), Conv(22, 2), Pool(), Conv(34), Conv(52), Conv(72, 1), Mean()
 RECIPE = Recipe(
-    epochs=64,
+    epochs=80,
     batch=256,
     learning_rate=0.02,
     weight_decay=0.01,

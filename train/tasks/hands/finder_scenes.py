@@ -39,7 +39,7 @@ class Scenes:
     mild_share = 0.5  # of the views are in good light, through a good camera
     no_box_share = 0.35  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
-    real_drop = 0.03  # of the hand's longer side: there its boxes lie this much lower, too
+    real_drop = 0.01  # of the hand's longer side: there its boxes lie this much lower, too
 
     def __init__(self, hands: HandSet, spec: Preprocess) -> None:
         self.hands, self._spec, self._all = hands, spec, hands.everything

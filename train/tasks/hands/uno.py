@@ -57,8 +57,7 @@ class CameraScenes(Scenes):
 
     seated = 0.27, 0.9
     far_share, close_share, grey_share = 0, 0.06, 0.04
-    mild_share = 0.7
-    no_box_share, real_error, real_drop = 0.04, 0.75, 0.01
+    mild_share, no_box_share = 0.7, 0.04
 
     @property
     def size(self) -> Size:
