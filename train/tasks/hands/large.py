@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 VIEW = Preprocess(64, 50, "grey", fit="squeeze", contrast="signed", integer=True, margin=130)
 LAST_BLOCK = "3.1"  # up to it, the weights fit a megabyte of flash beside the finder's
-RECIPE = Recipe(52, 128, 1.5e-3, weight_decay=0.02, epoch_size=32_768, echo=2, muon=True)
+RECIPE = Recipe(36, 128, 1.5e-3, weight_decay=0.02, epoch_size=32_768, echo=2, muon=True)
 FROM_SCRATCH = (
     Conv(24, 4, 2, "same"),
     *(Conv(width, 3, stride, "same") for width in (48, 80, 112) for stride in (2, 1)),
