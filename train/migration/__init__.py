@@ -42,9 +42,6 @@ def _candidates(request: Request, task: Task) -> Iterator[Task]:
         asked = replace(asked, options={**request.options, "start": released_model(start)})
     elif request.task == "images" and task.four_bits:  # a quick network has no mixup
         asked = replace(asked, options={**request.options, "max_ms": 1.0})
-    if request.task == "images" and task.finder and task.finder.name == "hand-finder":
-        finder = released_model(task.finder.name)  # its boxes decided the crops
-        asked = replace(asked, options={**asked.options, "finder": finder})
     if request.task in ("traffic", "traffic-large") and not request.data:
         asked = replace(asked, data=gtsrb.download())  # without the streets
     if request.task == "steering" and not request.data:

@@ -27,7 +27,7 @@ NETWORK = (
     *halving(48, depth=3),
     DetectionHead(),
 )
-RECIPE = Recipe(42, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=3, muon=True)
+RECIPE = Recipe(34, 64, 0.01, weight_decay=0.03, epoch_size=24_576, echo=3, muon=True)
 
 SHARES = 0.2, 0.42, 0.3, 0.08  # of close-ups, rooms, crops and scenes
 VALIDATION_SHARES = 0.1, 0.65, 0.0, 0.25

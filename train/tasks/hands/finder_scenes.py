@@ -20,7 +20,7 @@ Size = tuple[int, int]  # width and height
 Scene = tuple[np.ndarray, list[tuple[float, ...]]]  # a picture and its boxes
 
 # Of the frame's height, for the hand's longer side: across a room, at a laptop, and close up.
-FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 0.9), (0.5, 1.05)
+FAR, SEATED, CLOSE = (0.1, 0.25), (0.22, 1.08), (0.5, 1.05)
 FACE = 0.18, 0.5  # the same, for the face of somebody at a laptop
 LAPTOP_SHARE = 0.7  # of the cut-out hands are put before such a person, in their skin
 LAPTOP_SCENE_SHARE = 0.5  # of the other rooms that are staged show such a person
@@ -35,7 +35,7 @@ class Scenes:
     """Augments `hands.everything`."""
 
     seated = SEATED
-    far_share, close_share, grey_share = 0.12, 0.2, GREY_SHARE
+    far_share, close_share, grey_share = 0.12, 0.28, GREY_SHARE
     mild_share = 0.5  # of the views are in good light, through a good camera
     no_box_share = 0.35  # of the views that the finder's reader learns from
     real_error = 0.75  # the finder's errors at real webcams, as a share of those in these scenes
